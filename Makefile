@@ -17,7 +17,7 @@ kube := $(shell awk '$$1 == "k8s.io/kubernetes" {print $$2}' cmd/weft-controlpla
 kube_ldflags := -s -w $(addprefix -X k8s.io/component-base/version.,\
 	gitVersion=$(kube) gitMajor=1 gitMinor=$(word 2,$(subst ., ,$(kube))))
 
-.PHONY: build help controlplane demo test test-chart test-install backstage chaos bench lint generate manifests install dist image clean
+.PHONY: build help controlplane demo test test-chart test-install test-operators backstage chaos bench lint generate manifests install dist image clean
 
 build: ## Build bin/weft
 	go build -ldflags '$(ldflags)' -o bin/weft ./cmd/weft
@@ -36,9 +36,9 @@ bin/weft-controlplane: $(wildcard cmd/weft-controlplane/*.go cmd/weft-controlpla
 demo: build $(servers) ## Watch a WebApp come up in a sandbox
 	bin/weft demo
 
-# Many packages start a control plane, so more at once would only slow each other down.
-test: $(servers) ## Run the tests; those that need kubectl, helm or kustomize are skipped without them
-	go test -p 2 -timeout 20m ./...
+# Many packages start a control plane, so more at once would only slow each other down. The longest start first.
+test: $(servers) ## Run the tests; those that need kubectl, helm, kustomize or nvim are skipped without a recent one
+	go test -p 2 -timeout 20m ./test/integration ./test/live ./...
 
 test-chart: $(servers) ## Test the chart and the manifests; needs helm and kustomize
 	CI=true go test ./test/e2e -run Chart -count 1
@@ -46,18 +46,24 @@ test-chart: $(servers) ## Test the chart and the manifests; needs helm and kusto
 test-install: $(servers) ## Test install, dist and image for this machine's platform
 	go test ./test/e2e -run Release -count 1 -timeout 60m -args -long
 
+test-operators: $(servers) ## Test with real cert-manager and Flux; the first time, building them takes minutes
+	test/operators/programs/build
+	go test ./test/operators -count 1 -parallel 16 -timeout 20m -args -long
+
 backstage: build $(servers) ## Test the Backstage template with Backstage's own packages; needs Node
 	test/backstage/run
 
-chaos: $(servers) ## Run the long fault test
+chaos: $(servers) ## Run the long fault test and its mutants
 	go test ./test/chaos -timeout 60m -v -args -long
 
 bench: $(servers) ## Measure the controller; PEER names another one's program, N the number of instances
 	go run ./test/bench
 
+# The linter's cache finds results by the content of a package, but they hold the paths of the checkout
+# that was linted first. Once that one is gone, "nolint" comments are no longer found. So each checkout has its own.
 lint: ## Run go vet, golangci-lint and gofmt
 	go vet ./...
-	golangci-lint run --timeout 30m
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/.lint-cache" golangci-lint run --timeout 30m
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go' ':!:*/testdata/*')) && test -z "$$unformatted" || \
 		{ echo "run gofmt -w on: $$unformatted"; exit 1; }
 
@@ -65,8 +71,9 @@ generate: ## Regenerate code and CRDs
 	go generate ./...
 
 manifests: ## Render deploy/kustomize from the chart; needs helm
-	manifests=$$(helm template weft deploy/chart --namespace weft-system) && \
-	printf '# Rendered from ../chart by `make manifests`. Do not edit.\n%s\n' "$$manifests" >deploy/kustomize/weft.yaml
+	manifests=$$(helm template weft deploy/chart --namespace weft-system --kube-version $(kube)) && \
+	printf '# Rendered from ../chart by `make manifests`. Do not edit.\n%s\n' "$$manifests" | \
+	grep -Ev '^ *(helm.sh/chart|app.kubernetes.io/(managed-by|version)):' >deploy/kustomize/weft.yaml
 
 install: build $(servers) ## Install weft and kubectl-weft into PREFIX/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"

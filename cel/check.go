@@ -27,9 +27,12 @@ type checker struct {
 	offsets []int // of each character; cel-go counts those, not bytes
 	whole   bool
 	locals  []local
+	// revealed is set inside reveal().
+	revealed bool
 
 	slots    int
 	reads    []Read
+	parts    []Part
 	calls    []Call
 	problems []Problem
 	// stopped is set at the end of the scope's allowance.
@@ -40,6 +43,7 @@ type checker struct {
 type local struct {
 	name   string
 	schema *Schema
+	drift  drift
 }
 
 // checked is what is known of a subexpression. Its zero value stands for one
@@ -48,6 +52,7 @@ type checked struct {
 	node     node
 	schema   *Schema
 	nullable bool
+	drift    drift
 
 	// root and path name a selection from a variable, for messages.
 	root, path string
@@ -68,6 +73,7 @@ func (c *checker) compile(pieces []scan.Piece) *Expression {
 	slices.SortStableFunc(c.problems, func(a, b Problem) int { return a.Offset - b.Offset })
 	if len(c.problems) == 0 {
 		e.root, e.result, e.nullable, e.slots = result.node, result.schema, result.nullable, c.slots
+		e.parts, e.verbatim = c.parts, c.scope.readsVerbatim(e.reads)
 	}
 	return e
 }
@@ -79,7 +85,7 @@ func distinctReads(reads []Read) []Read {
 	slices.SortStableFunc(reads, func(a, b Read) int { return a.Offset - b.Offset })
 	seen := map[string]bool{}
 	return slices.Clone(slices.DeleteFunc(reads, func(r Read) bool {
-		key := fmt.Sprintf("%s%q", r.Variable, r.Path)
+		key := fmt.Sprintf("%s%q%t", r.Variable, r.Path, r.Revealed)
 		repeated := seen[key]
 		seen[key] = true
 		return repeated
@@ -97,9 +103,9 @@ func (c *checker) checkTemplate(pieces []scan.Piece) checked {
 			break
 		}
 		part := c.checkPiece(piece)
-		if k := kindOf(part.schema); !k.unknown() && !k.readsAsText() {
-			c.report(Problem{Offset: piece.Offset, Message: fmt.Sprintf("%s is %s, which cannot be part of a text%s",
-				brief(piece.Text), typeName(part.schema), conversion(k, kindString))})
+		if k := kindOf(part.schema); !k.unknown() && !k.readsAsText() && !part.schema.keepsText() {
+			c.report(problemAt(piece.Offset, "%s is %s, which cannot be part of a text%s",
+				brief(piece.Text), typeName(part.schema), conversion(k, kindString)))
 		}
 		parts[i] = templatePart{part.node, piece.Text}
 	}
@@ -109,8 +115,8 @@ func (c *checker) checkTemplate(pieces []scan.Piece) checked {
 func (c *checker) checkPiece(piece scan.Piece) checked {
 	c.piece = piece
 	if limit := c.scope.limits.Length; len(piece.Text) > limit {
-		return c.report(Problem{Offset: piece.Offset, Limit: "length", Message: fmt.Sprintf(
-			"the expression has %d bytes, which exceeds the length limit of %d; split it, or raise the limit", len(piece.Text), limit)})
+		return c.report(problemAt(piece.Offset,
+			"the expression has %d bytes, which exceeds the length limit of %d; split it, or raise the limit", len(piece.Text), limit).pastLimit("length"))
 	}
 	if !c.scope.allowance.spend(scan.Weight(piece.Text)) {
 		c.report(c.scope.allowance.problem())
@@ -128,6 +134,7 @@ func (c *checker) checkPiece(piece scan.Piece) checked {
 		return c.reportSyntax(c.byteOffset(at), found[0].Message)
 	}
 	c.tree = tree
+	c.parts = append(c.parts, partsOf(tree.Expr(), c.whole)...)
 	return c.check(tree.Expr())
 }
 
@@ -144,7 +151,19 @@ func (c *checker) offset(e ast.Expr) int {
 	return c.byteOffset(at.Start)
 }
 
+// check checks a subexpression whose value may be used in any way, and so must not come from the clock.
 func (c *checker) check(e ast.Expr) checked {
+	result := c.checkDrifting(e)
+	if result.drift != still {
+		return c.fail(e, clockRule)
+	}
+	return result
+}
+
+func (c *checker) checkDrifting(e ast.Expr) checked {
+	if named, ok := c.checkTypeName(e); ok {
+		return named
+	}
 	switch e.Kind() {
 	case ast.LiteralKind:
 		return checkLiteral(e.AsLiteral())
@@ -182,7 +201,7 @@ func (c *checker) local(name string) (slot int, ok bool) {
 
 func (c *checker) checkName(e ast.Expr) checked {
 	if slot, ok := c.local(e.AsIdent()); ok {
-		return checked{node: localNode(slot), schema: c.locals[slot].schema, root: e.AsIdent()}
+		return checked{node: localNode(slot), schema: c.locals[slot].schema, drift: c.locals[slot].drift, root: e.AsIdent()}
 	}
 	// A leading dot reaches past the variables of macros.
 	name := strings.TrimPrefix(e.AsIdent(), ".")
@@ -190,7 +209,7 @@ func (c *checker) checkName(e ast.Expr) checked {
 	if !ok {
 		return c.reportUnknownName(e, name)
 	}
-	c.reads = append(c.reads, Read{Variable: name, Offset: c.offset(e)})
+	c.reads = append(c.reads, Read{Variable: name, Revealed: c.revealed, Offset: c.offset(e)})
 	return checked{node: &variableNode{name: name, schema: schema}, schema: schema, root: name, global: true, read: len(c.reads)}
 }
 
@@ -233,14 +252,18 @@ func (c *checker) checkMap(m ast.MapExpr) checked {
 }
 
 func (c *checker) declare(name string, schema *Schema) (slot int) {
-	c.locals = append(c.locals, local{name, schema})
+	c.locals = append(c.locals, local{name: name, schema: schema})
 	c.slots = max(c.slots, len(c.locals))
 	return len(c.locals) - 1
 }
 
 // checkComprehension checks what every macro expands to, cel.bind included.
 func (c *checker) checkComprehension(e ast.ComprehensionExpr) checked {
-	over, initial := c.check(e.IterRange()), c.check(e.AccuInit())
+	checkAccumulator := c.check
+	if isBinding(e) {
+		checkAccumulator = c.checkDrifting
+	}
+	over, initial := c.check(e.IterRange()), checkAccumulator(e.AccuInit())
 	first, second := c.iterationTypes(e, over.schema)
 	loop := &loopNode{
 		over: over.node, initial: initial.node, pairs: e.HasIterVar2(),
@@ -248,9 +271,10 @@ func (c *checker) checkComprehension(e ast.ComprehensionExpr) checked {
 		private: e.AccuVar() == "@result",
 		slot:    c.declare(e.AccuVar(), initial.schema),
 	}
+	c.locals[loop.slot].drift = initial.drift
 	c.declare(e.IterVar(), first)
 	c.declare(e.IterVar2(), second)
-	condition, step := c.check(e.LoopCondition()), c.check(e.LoopStep())
+	condition, step := c.check(e.LoopCondition()), checkAccumulator(e.LoopStep())
 	c.locals = c.locals[:loop.slot+1]
 	c.locals[loop.slot].schema = step.schema
 	result := c.check(e.Result())

@@ -39,14 +39,27 @@ func (c *checker) checkCall(e ast.Expr) checked {
 		return c.checkPresent(in)
 	case FuncNewCondition:
 		return c.checkNewCondition(in)
+	case FuncNow:
+		return c.checkNow(in)
+	case FuncReveal:
+		return c.checkReveal(in)
+	}
+	checkArgument := c.check
+	if takesClock(in.function.Name) {
+		checkArgument = c.checkDrifting
 	}
 	args := make([]checked, len(in.args))
 	for i, arg := range in.args {
-		args[i] = c.check(arg)
+		args[i] = checkArgument(arg)
+	}
+	if slices.ContainsFunc(args, func(arg checked) bool { return arg.drift != still }) {
+		return c.applyToClock(in, args)
 	}
 	c.noteCall(in, args)
 	c.checkLiteralArguments(in)
-	return c.apply(in, args)
+	out := c.apply(in, args)
+	c.precompile(in, out)
+	return out
 }
 
 // resolve tells hash.md5(s), a function in a namespace, from hash.size(), a
@@ -115,10 +128,17 @@ func newCallNode(function *library.Function, overloadID string, args []checked) 
 		return &logicalNode{left: nodes[0], right: nodes[1], decisive: function.Name == operators.LogicalOr}
 	case operators.NotStrictlyFalse:
 		return notFalseNode{nodes[0]}
+	case "await":
+		return awaitNode{nodes[0]}
+	case "distinct":
+		return &callNode{name: function.Name, metered: distinct, args: nodes, unwrapping: unwrapItems}
 	case "or", "orValue":
 		return &fallbackNode{optional: nodes[0], fallback: nodes[1], unwrap: function.Name == "orValue"}
 	}
-	return &callNode{name: function.Name, binding: function.Binding(overloadID), price: priceOf(function.Name), args: nodes}
+	return &callNode{
+		name: function.Name, binding: function.Binding(overloadID), args: nodes,
+		price: priceOf(function.Name), unwrapping: unwrappingOf(function.Name),
+	}
 }
 
 // checkLiteralArguments finds the bad patterns and formats that would otherwise fail only when evaluated.

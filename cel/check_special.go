@@ -58,6 +58,27 @@ func (c *checker) checkPresent(in invocation) checked {
 	return checked{node: presentNode(name), schema: boolType}
 }
 
+func (c *checker) checkNow(in invocation) checked {
+	if len(in.args) != 0 {
+		return c.fail(in.at, "time.now() takes no argument; compare it with a timestamp, and the next pass comes when the answer changes")
+	}
+	c.calls = append(c.calls, c.newCall(in))
+	return checked{node: nowNode{}, schema: timestampType, drift: rising}
+}
+
+// checkReveal marks the reads in the argument. Nothing of the call is left to evaluate.
+func (c *checker) checkReveal(in invocation) checked {
+	if in.member || len(in.args) != 1 {
+		return c.fail(in.at, "reveal takes one value, as in reveal(string(login.data.user))")
+	}
+	c.calls = append(c.calls, c.newCall(in))
+	outer := c.revealed
+	c.revealed = true
+	value := c.check(in.args[0])
+	c.revealed = outer
+	return value
+}
+
 // checkNewCondition reads the keys of the argument as names of fields, not of variables.
 func (c *checker) checkNewCondition(in invocation) checked {
 	if len(in.args) != 1 || in.args[0].Kind() != ast.MapKind {

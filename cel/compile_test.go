@@ -123,9 +123,10 @@ func TestProblems(t *testing.T) {
 func TestAllProblemsAtOnce(t *testing.T) {
 	e, problems := testScope(Both, Limits{}).Compile(`${shema.x + database.status.writeServce} ${1 +} ${login.kind}`)
 	require.Len(t, problems, 3)
-	assert.Equal(t, []string{"shema", "", "schema"}, []string{problems[0].Variable, problems[0].Path, problems[0].Suggestion})
-	assert.Equal(t, []string{"database", "status.writeServce", "writeService"}, []string{problems[1].Variable, problems[1].Path, problems[1].Suggestion})
-	assert.Equal(t, []Read{{"database", []string{"status", "writeServce"}, 12}, {"login", []string{"kind"}, 50}}, e.Reads())
+	assert.Equal(t, []string{"shema", "", "schema"}, []string{problems[0].Variable, problems[0].Field, problems[0].Suggestion})
+	assert.Equal(t, []string{"database", "status.writeServce", "writeService"}, []string{problems[1].Variable, problems[1].Field, problems[1].Suggestion})
+	assert.Equal(t, len("writeServce"), problems[1].End-problems[1].Offset)
+	assert.Equal(t, []Read{{Variable: "database", Path: []string{"status", "writeServce"}, Offset: 12}, {Variable: "login", Path: []string{"kind"}, Offset: 50}}, e.Reads())
 }
 
 func TestListOfFieldsIsBounded(t *testing.T) {

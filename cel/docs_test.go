@@ -36,7 +36,7 @@ func TestExamplesInTheReference(t *testing.T) {
 				var got any = text
 				if e != nil {
 					var err error
-					got, err = e.Eval(vars, nil, nil)
+					got, err = e.Eval(vars, nil, budgetAt(testNow))
 					require.NoError(t, err)
 				}
 				assert.JSONEq(t, strings.Replace(want, "left out", "null", 1), asJSON(t, got))

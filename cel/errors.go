@@ -6,22 +6,30 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"example.com/weft/internal/source/diagnostic"
 )
 
-// Problem is one mistake found while compiling.
+// Problem is one mistake found while compiling. Its Offset and End are bytes of
+// the compiled text, and its Message gives the remedy too. The caller knows the
+// rest of the Diagnostic, and may word it better with the help of the other fields.
 type Problem struct {
-	// Offset is the position in the compiled text, in bytes.
-	Offset int
-	// Message gives the cause and the remedy, the suggestion included.
-	Message string
-	// Suggestion is the name that was probably meant, if there is one.
-	Suggestion string
+	diagnostic.Diagnostic
 	// Variable is the unknown name, or the variable that lacks a field.
 	Variable string
-	// Path is that field's path below Variable, such as status.host.
-	Path string
+	// Field is that field's path below Variable, such as status.host.
+	Field string
 	// Limit is "length", "shared length" or "depth" if the source is past that limit.
 	Limit string
+}
+
+func problemAt(offset int, format string, args ...any) Problem {
+	return Problem{Diagnostic: diagnostic.Diagnostic{Offset: offset, Message: fmt.Sprintf(format, args...)}}
+}
+
+func (p Problem) pastLimit(limit string) Problem {
+	p.Limit = limit
+	return p
 }
 
 // MissingError says that an expression read data that is not there.
@@ -32,6 +40,9 @@ type MissingError struct {
 	// empty if the variable itself is absent. Without a Variable it is the
 	// source of the expression.
 	Path string
+	// Awaited is set if the read is inside await(), which asks to wait even for
+	// data that nothing in the cluster will fill in.
+	Awaited bool
 
 	// redactedPath is Path without computed keys, if it has any.
 	redactedPath string
@@ -75,7 +86,7 @@ func (e *failure) Error() string {
 // expression that reads a Secret. The error keeps its type.
 func Redact(err error) error {
 	if missing, ok := errors.AsType[*MissingError](err); ok {
-		return &MissingError{Variable: missing.Variable, Path: cmp.Or(missing.redactedPath, missing.Path)}
+		return &MissingError{Variable: missing.Variable, Path: cmp.Or(missing.redactedPath, missing.Path), Awaited: missing.Awaited}
 	}
 	if failed, ok := errors.AsType[*failure](err); ok {
 		return &failure{source: failed.source, function: failed.function, detail: "failed; the details are withheld, as they may be secret"}

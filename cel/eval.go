@@ -21,6 +21,8 @@ type evaluation struct {
 	source    string
 	variables Variables
 	locals    []ref.Val
+	// verbatim is set if a value may be, or hold, a verbatim.
+	verbatim bool
 	// stack holds the arguments of the calls under way, which saves allocating them.
 	stack []ref.Val
 }
@@ -37,7 +39,7 @@ func (e *Expression) Eval(vars Variables, target *Schema, budget *Budget) (resul
 	if result, ok := e.evalPlain(vars, target, budget); ok {
 		return result, nil
 	}
-	ev := &evaluation{meter: newMeter(e.limits, budget), source: e.source, variables: vars, locals: make([]ref.Val, e.slots)}
+	ev := e.newEvaluation(vars, budget)
 	defer func() {
 		ev.settle()
 		// A limit unwinds the stack, because || and && would swallow an error value and go on.
@@ -54,11 +56,15 @@ func (e *Expression) Eval(vars Variables, target *Schema, budget *Budget) (resul
 		return nil, ev.explain("", failed)
 	}
 	ev.chargeResult(value)
-	data, err := library.ToJSON(value)
+	data, err := library.ToJSONWithTimes(value)
 	if err != nil {
 		return nil, ev.explain("", err)
 	}
 	return conform(data, target), nil
+}
+
+func (e *Expression) newEvaluation(vars Variables, budget *Budget) *evaluation {
+	return &evaluation{meter: newMeter(e.limits, budget), source: e.source, variables: vars, verbatim: e.verbatim, locals: make([]ref.Val, e.slots)}
 }
 
 // evalPlain is a short cut for the commonest expression by far: a chain of

@@ -129,7 +129,7 @@ func TestFailures(t *testing.T) {
 		`json.unmarshal("{")`:            "unexpected end",
 		`json.marshal({1: 2})`:           "keys must be strings",
 		`[1].deepMerge({})`:              "must be maps",
-		`quantity("1")`:                  "cannot be written",
+		`ip("::1")`:                      "cannot be written",
 		`18446744073709551615u`:          "too large",
 		`1.0 / 0.0`:                      "JSON has no number",
 		`runtime.newCondition({type: "A", status: schema.spec.name})`: "True, False or Unknown",
@@ -182,4 +182,11 @@ func TestEvalIsSafeForConcurrentUse(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestAwaitMarksOnlyWhatIsMissingInsideIt(t *testing.T) {
+	for source, awaited := range map[string]bool{`await(schema.spec.note)`: true, `await(schema.spec.name) + schema.spec.note`: false} {
+		_, err := evaluate(t, source)
+		assert.Equal(t, &MissingError{Variable: "schema", Path: "spec.note", Awaited: awaited}, Redact(err))
+	}
 }

@@ -8,12 +8,15 @@ type Expression struct {
 	result     *Schema
 	nullable   bool
 	reads      []Read
+	parts      []Part
 	calls      []Call
 
 	// root is nil if the string has problems.
 	root   node
 	slots  int
 	limits *Limits
+	// verbatim is set if the expression may read a Verbatim field.
+	verbatim bool
 }
 
 // Type is the static type of an expression.
@@ -35,6 +38,8 @@ type Type struct {
 type Read struct {
 	Variable string
 	Path     []string
+	// Revealed is set for a read inside reveal(). A path that is also read outside it is listed twice.
+	Revealed bool
 	// Offset is the position of the variable in the compiled text, in bytes.
 	Offset int
 }
@@ -43,6 +48,8 @@ type Read struct {
 const (
 	FuncOmit         = "omit"
 	FuncPresent      = "present"
+	FuncNow          = "time.now"
+	FuncReveal       = "reveal"
 	FuncSeededString = "random.seededString"
 	FuncPassword     = "random.password"
 	FuncNewCondition = "runtime.newCondition"
@@ -73,6 +80,9 @@ func (e *Expression) Standalone() bool { return e.standalone }
 
 // Reads returns what the expression reads, without duplicates. The caller must not change it.
 func (e *Expression) Reads() []Read { return e.reads }
+
+// Parts returns all that the result may depend on. Unlike Reads, it goes into the items of lists. The caller must not change it.
+func (e *Expression) Parts() []Part { return e.parts }
 
 // Calls returns the uses of the Func functions. The caller must not change it.
 func (e *Expression) Calls() []Call { return e.calls }

@@ -26,6 +26,9 @@ func (f fitter) fit(source, target *Schema, path string) error {
 	if source == target || from.unknown() || from == kindNull || to == kindDyn && from != kindOpaque || scalarFits(from, to) {
 		return nil
 	}
+	if to == kindString && source.keepsText() {
+		return nil
+	}
 	if f.loose && (to == kindObject && !from.hasFields() || to == kindList && from == kindMap) {
 		return nil
 	}
@@ -55,6 +58,8 @@ func scalarFits(from, to kind) bool {
 		return from.readsAsText()
 	case kindBytes, kindTimestamp, kindDuration:
 		return from == to || from == kindString
+	case kindQuantity:
+		return from == to || from.readsAsText() && from != kindBool
 	case kindInt:
 		return from == kindInt || from == kindUint
 	case kindDouble:
@@ -125,7 +130,7 @@ func conversion(from, to kind) string {
 		return "; convert it with json.marshal()"
 	case to == kindString && (from == kindTimestamp || from == kindDuration),
 		from.readsAsText() && from != kindBool && (to == kindInt || to == kindDouble),
-		from == kindString && to == kindBool:
+		from == kindString && (to == kindBool || to == kindTimestamp):
 		return fmt.Sprintf("; convert it with %s()", to)
 	}
 	return ""

@@ -26,6 +26,8 @@ func resource(own fields) *Schema {
 	return object(own)
 }
 
+var verbatimDuration = &Schema{Type: "string", Format: "duration", Verbatim: true}
+
 // testScope declares what testData holds, and cache, which does not exist.
 func testScope(d Delimiters, l Limits) *Scope {
 	database := resource(fields{"status": object(fields{
@@ -37,6 +39,8 @@ func testScope(d Delimiters, l Limits) *Scope {
 		"name": scalar("string"), "note": scalar("string"), "nulled": scalar("string"), "my-key": scalar("string"),
 		"replicas": scalar("integer"), "ratio": scalar("number"), "tls": scalar("boolean"),
 		"timeout": {Type: "string", Format: "duration"}, "day": {Type: "string", Format: "date"},
+		"memory": quantityType, "cpu": quantityType, "limits": mapOf(stringType, quantityType),
+		"ttl": verbatimDuration, "delays": listOf(verbatimDuration), "start": {Type: "string", Format: "date-time", Verbatim: true},
 		"ports": listOf(port()), "adminPorts": listOf(port()), "main": port(), "backup": port(),
 		"flags": {Type: "object", Values: scalar("string")}, "values": {Type: "object", Open: true}, "target": nil,
 	})}))
@@ -58,6 +62,12 @@ schema:
     ratio: 2
     tls: true
     timeout: 90m
+    memory: 1024Mi
+    cpu: 2
+    limits: {cpu: "0.5"}
+    ttl: 90m
+    delays: [120s, 1m, 60s]
+    start: "2024-01-02T05:00:00.5+02:00"
     day: "2024-05-06"
     ports: [{name: http, port: 80}, {name: https, port: 443}]
     adminPorts: [{name: admin, port: 9000}]

@@ -2,6 +2,7 @@ package cel
 
 import (
 	"maps"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
 
 	"example.com/weft/cel/internal/library"
 )
@@ -71,6 +74,53 @@ func TestMarshalVectors(t *testing.T) {
 	}
 }
 
+func TestYAMLReadsBackAsItWas(t *testing.T) {
+	e, texts := expr(t, `yaml.marshal(schema.spec.values)`), rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
+		"yes", "NO", "1.10", "0644", "1e3", "null", "~", "", " a", "a\n", "\n a\n\n", "a: b", "# a", "2024-01-02", "1:30", "\u0085", "\x7f", "\u2028", "=",
+	}))
+	for seed := range 300 {
+		want := map[string]any{}
+		for key, value := range rapid.MapOfN(texts, texts, 1, 3).Example(seed) {
+			want[key] = []any{value, 2097152.0}
+		}
+		text, err := e.Eval(func(string) (any, bool) { return map[string]any{"spec": map[string]any{"values": want}}, true }, nil, nil)
+		require.NoError(t, err)
+		require.Contains(t, text, "- 2097152\n")
+		var got map[string]any
+		require.NoError(t, yaml.Unmarshal([]byte(text.(string)), &got), text)
+		require.Equal(t, want, got, text)
+	}
+}
+
+func TestYAMLRefusesAMergeKey(t *testing.T) {
+	_, err := evaluate(t, `yaml.marshal({"<<": {"a": 1}})`)
+	assert.ErrorContains(t, err, "json.marshal")
+}
+
+func TestAnEncodedPasswordSurvivesInEveryPartOfAURL(t *testing.T) {
+	got, err := evaluate(t, `cel.bind(p, url.encode("a b+/@:?#&=%é"), "db://u:" + p + "@host/" + p + "?q=" + p)`)
+	require.NoError(t, err)
+	parsed, err := url.Parse(got.(string))
+	require.NoError(t, err)
+	password, _ := parsed.User.Password()
+	assert.Equal(t, slices.Repeat([]string{"a b+/@:?#&=%é"}, 3), []string{password, parsed.Path[1:], parsed.Query().Get("q")})
+}
+
+func TestIdsMayBeNamedLikeTypesAndLibraries(t *testing.T) {
+	s := NewScope(Both, Limits{})
+	for _, name := range []string{"map", "url", "format", "yaml"} {
+		s.Declare(name, stringType)
+	}
+	e := compile(t, s, `${[map, url.encode(url), format.format([1]), format.uuid().validate(yaml).hasValue(), yaml.marshal(yaml)]}`)
+	got, err := e.Eval(variablesOf(t, `{map: m, url: a b, format: "n%d", yaml: z}`), nil, nil)
+	require.NoError(t, err)
+	assert.Equal(t, []any{"m", "a%20b", "n1", true, "z\n"}, got)
+
+	_, problems := s.Compile(`echo ${type}`)
+	require.Len(t, problems, 1)
+	assert.Contains(t, problems[0].Message, "shell script")
+}
+
 // functionNames lists the functions and macros that an author can write.
 func functionNames(t *testing.T) []string {
 	t.Helper()
@@ -97,40 +147,5 @@ func TestEveryPriceBelongsToAFunction(t *testing.T) {
 	require.NoError(t, err)
 	for name := range prices {
 		assert.Contains(t, lib.Functions, name)
-	}
-}
-
-func TestHealthy(t *testing.T) {
-	const custom = `apiVersion: example.com/v1, kind: Thing, metadata: {generation: 2}`
-	const deployment = `apiVersion: apps/v1, kind: Deployment, metadata: {generation: 2}, spec: {replicas: 1}`
-	const rolledOut = `replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1, conditions: [{type: Available, status: "True"}]`
-	for _, c := range []struct{ why, object, reason string }{
-		{"a ConfigMap has no status to wait for", `apiVersion: v1, kind: ConfigMap`, ""},
-		{"nor has a Role", `apiVersion: rbac.authorization.k8s.io/v1, kind: Role`, ""},
-		{"a new Deployment", deployment, "Replicas: 0/1"},
-		{"a Deployment that rolled out", deployment + `, status: {observedGeneration: 2, ` + rolledOut + `}`, ""},
-		{"a status about the last generation", deployment + `, status: {observedGeneration: 1, ` + rolledOut + `}`, "observed generation is 1"},
-		{"a running Job", `apiVersion: batch/v1, kind: Job, status: {startTime: "2024-01-01T00:00:00Z", active: 1}`, "in progress"},
-		{"a completed Job", `apiVersion: batch/v1, kind: Job, status: {conditions: [{type: Complete, status: "True"}]}`, ""},
-		{"a failed Pod", `apiVersion: v1, kind: Pod, status: {phase: Failed}`, "not successfully"},
-		{"a custom resource without status", custom, "no status"},
-		{"one in a k8s.io group", `apiVersion: gateway.networking.k8s.io/v1, kind: Gateway`, "no status"},
-		{"a status that is only defaults", custom + `, status: {observedGeneration: 2, conditions: [], atProvider: {}}`, "no status"},
-		{"a status without conditions", custom + `, status: {host: a}`, ""},
-		{"not Ready, without a message", custom + `, status: {conditions: [{type: Ready, status: "False"}]}`, "Ready condition is False"},
-		{"not Ready, with a message", custom + `, status: {conditions: [{type: Ready, status: "False", message: no disk}]}`, "no disk"},
-		{"a stale Ready", custom + `, status: {conditions: [{type: Ready, status: "True", observedGeneration: 1}]}`, "generation 1, not 2"},
-		{"a malformed status", `apiVersion: v1, kind: Pod, status: {phase: Running, containerStatuses: [1]}`, "cannot be read"},
-	} {
-		t.Run(c.why, func(t *testing.T) {
-			vars := variablesOf(t, "database: {"+c.object+"}")
-			value, _ := vars("database")
-			ok, reason := Healthy(value.(map[string]any))
-			assert.Equal(t, c.reason == "", ok, reason)
-			assert.Contains(t, reason, c.reason)
-			got, err := expr(t, `healthy(database)`).Eval(vars, nil, nil)
-			require.NoError(t, err)
-			assert.Equal(t, ok, got)
-		})
 	}
 }

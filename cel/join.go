@@ -52,6 +52,9 @@ func (j *joiner) joinAt(a, b *Schema, loose bool, depth int) (*Schema, bool) {
 	case ka == kindMap:
 		return j.joinMaps(a, b, loose, depth)
 	}
+	if b.keepsText() {
+		return b, true
+	}
 	return a, ka != kindOpaque || a.Format == b.Format
 }
 

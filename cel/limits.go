@@ -2,9 +2,9 @@ package cel
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"sync/atomic"
+	"time"
 )
 
 // Limits bound one expression. A field left zero has its default.
@@ -55,13 +55,13 @@ func (a *allowance) spend(tokens int) bool { return a.spent.Add(int64(tokens)) <
 func (a *allowance) exhausted() bool { return a.spent.Load() > a.total }
 
 func (a *allowance) problem() Problem {
-	return Problem{Limit: "shared length", Message: fmt.Sprintf(
-		"the expressions together exceed the shared length limit of %d tokens; split the definition, or raise the limit", a.total)}
+	const message = "the expressions together exceed the shared length limit of %d tokens; split the resources up, or raise the limit"
+	return problemAt(0, message, a.total).pastLimit("shared length")
 }
 
 // Budget is cost that several evaluations share, such as those of one pass over
 // an instance. Results are charged to it too, so it bounds their total size. It
-// is safe for concurrent use.
+// also holds the time of that pass. It is safe for concurrent use.
 type Budget struct {
 	total int64
 	spent atomic.Int64
@@ -70,6 +70,10 @@ type Budget struct {
 	light    int64
 	admit    func() bool
 	admitted atomic.Bool
+
+	// now is time.now(), and flip the earliest moment at which a comparison with it changes.
+	now  time.Time
+	flip atomic.Pointer[time.Time]
 }
 
 // NewBudget returns a budget of three times the cost limit.
@@ -79,9 +83,12 @@ func NewBudget(l Limits) *Budget {
 
 // Ration has admit asked before more than a small part of the budget, some
 // megabytes of memory, is spent. While it says no, evaluations fail as at a limit.
-// Call it before the first evaluation.
+// Call it before the first evaluation, or between two: it then starts over, and
+// asks again after another such part.
 func (b *Budget) Ration(admit func() bool) {
-	b.light, b.admit = min(100_000, b.total), admit
+	const lightShare = 100_000
+	b.light, b.admit = min(b.spent.Load()+lightShare, b.total), admit
+	b.admitted.Store(false)
 }
 
 func (b *Budget) left() int64 {

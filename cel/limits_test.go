@@ -57,7 +57,16 @@ var hostile = []struct{ why, source, limit string }{
 	{"a pattern that compiles large", withText(1e6, `x.matches("(\\w{1,30}){1,30}!")`), "cost"},
 	{"a search that restarts", withText(1e5, `x.findAll("[a-z0-9]*!|.").size()`), "cost"},
 	{"a slow search", withText(1e6, `x.indexOf(x.substring(0, 500000) + "!")`), "cost"},
-	{"distinct", `lists.range(100000).distinct()`, "cost"},
+	{"distinct on items that hash alike", `lists.range(20000).map(i, optional.of(i)).distinct()`, "cost"},
+	{"shared lists made distinct", grown(`[1]`, `[x, x]`, `x.distinct().size()`), "cost"},
+	{"shared lists as YAML", grown(`[1]`, `[x, x]`, `yaml.marshal(x)`), "cost"},
+	{"lines indented deeply", withText(5e5, `yaml.marshal(`+strings.Repeat(`{"a":`, 100)+`x`+strings.Repeat(`}`, 100)+`)`), "cost"},
+	{"YAML", repeated(`yaml.marshal(schema.spec.ports)`), "cost"},
+	{"escapes tripled", grown(`"%"`, `url.encode(x + x)`, `x`), "result size"},
+	{"digits doubled", grown(`"a"`, `hex.encode(x)`, `x`), "cost"},
+	{"formats", repeated(`format.dns1123Subdomain().validate("A")`), "cost"},
+	{"computed patterns", repeated(`"a".matches("^[a-z]{1,200}" + string(j))`), "cost"},
+	{"a repetition that can start anywhere", withText(1e6, `x.matches("^.*[a-z0-9]{1,250}!")`), "cost"},
 	{"sets", `sets.contains(lists.range(100000), lists.range(100000))`, "cost"},
 	{"a huge quantity", `quantity("1e999999999").isGreaterThan(quantity("1"))`, "cost"},
 	{"time zones", repeated(`timestamp(0).getHours("Europe/Paris") + 1`), "cost"},
@@ -101,7 +110,10 @@ func TestHeavyButHonestExpressionsFit(t *testing.T) {
 		"a pattern over a long text":                 withText(1e5, `regex.replace(x, "w8[0-9]", "a longer replacement")`),
 		"all matches in a text":                      withText(5000, `x.findAll("[0-9]+")`),
 		"a thousand objects, sorted":                 `lists.range(1000).map(i, {"name": "n%d".format([i]), "ports": schema.spec.ports}).sortBy(o, o.name)`,
-		"a thousand names, made distinct":            `lists.range(1000).map(i, "worker-" + string(i)).distinct()`,
+		"many names, made distinct":                  `lists.range(30000).map(i, "worker-" + string(i)).distinct()`,
+		"many objects, made distinct":                `lists.range(5000).map(i, {"port": i % 2000}).distinct()`,
+		"many names against a constant pattern":      `lists.range(10000).all(i, ("worker-" + string(i) + ".example.com").matches("^[a-z0-9.-]{1,253}$"))`,
+		"a large configuration as YAML":              `yaml.marshal(lists.range(500).map(i, {"name": "n" + string(i), "ports": schema.spec.ports}))`,
 		"each of 500 against each":                   `cel.bind(r, lists.range(500), r.filter(a, r.exists(b, a == b)))`,
 	} {
 		_, err := evaluate(t, source)
@@ -116,6 +128,24 @@ func TestFullCollectionOfLargeObjectsFits(t *testing.T) {
 	got, err := e.Eval(func(string) (any, bool) { return items, true }, nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, int64(1000), got)
+}
+
+func TestAConstantPatternIsNotPaidForAgainInEachItemOfACollection(t *testing.T) {
+	e, vars, budget := expr(t, `schema.spec.name.matches("^[a-z0-9.-]{1,253}$")`), variablesOf(t, testData), NewBudget(Limits{})
+	for range 10000 {
+		_, err := e.Eval(vars, nil, budget)
+		require.NoError(t, err)
+	}
+}
+
+func TestPatternsBeyondTheAllowanceStillWork(t *testing.T) {
+	s := testScope(Both, Limits{})
+	for i := range 30 {
+		got, err := compile(t, s, fmt.Sprintf(`${"a%d".matches("[a-z]{1,999}%[1]d")}`, i)).Eval(nil, nil, nil)
+		require.NoError(t, err)
+		assert.Equal(t, true, got)
+	}
+	assert.Nil(t, s.patterns.byText["[a-z]{1,999}29"])
 }
 
 func TestResultSizeLimitCoversEveryPath(t *testing.T) {
@@ -190,5 +220,12 @@ func TestRationedBudgetAsksBeforeItSpendsMuch(t *testing.T) {
 		_, err = heavy.Eval(vars, nil, budget)
 		assert.Equal(t, admitted, err == nil, err)
 		assert.Equal(t, 1, asked)
+
+		budget.Ration(func() bool { asked++; return false })
+		_, err = light.Eval(vars, nil, budget)
+		require.NoError(t, err, "rationing again allows another light share")
+		_, err = heavy.Eval(vars, nil, budget)
+		require.Error(t, err)
+		assert.Equal(t, 2, asked)
 	}
 }

@@ -96,7 +96,7 @@ func (m *meter) chargeRead(v ref.Val) ref.Val {
 		m.charge(entryCost)
 	case *storedList:
 		m.charge(2 * listCost)
-	case types.Timestamp, types.Duration, *types.Err:
+	case types.Timestamp, types.Duration, verbatim, *types.Err:
 		m.charge(errorCost)
 	}
 	return v
@@ -151,6 +151,7 @@ type walk struct {
 	// limited applies the limit on the size of a result.
 	limited bool
 	bytes   int64
+	deepest int
 }
 
 func (w *walk) visit(cost int64, bytes, depth int) {
@@ -158,6 +159,7 @@ func (w *walk) visit(cost int64, bytes, depth int) {
 		panic(&LimitError{Limit: "depth", Max: int64(w.limits.Depth)})
 	}
 	w.bytes += int64(bytes)
+	w.deepest = max(w.deepest, depth)
 	if w.limited {
 		w.checkSize(w.bytes)
 	}

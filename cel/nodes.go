@@ -1,11 +1,9 @@
 package cel
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 
-	"github.com/google/cel-go/common/functions"
-	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
@@ -64,14 +62,30 @@ func (n templateNode) eval(ev *evaluation) ref.Val {
 		if optional, ok := value.(*types.Optional); ok && optional.HasValue() {
 			value = optional.GetValue()
 		}
-		text, ok := asText(value.Value())
-		if _, isType := value.(*types.Type); !ok || isType {
+		text, ok := textWithin(value)
+		if !ok {
 			return ev.unexpected(value, "a string, a number or a bool for the text")
 		}
 		ev.checkSize(int64(out.Len() + len(text)))
 		out.WriteString(text)
 	}
 	return types.String(out.String())
+}
+
+// textWithin writes a value as part of a text.
+func textWithin(v ref.Val) (string, bool) {
+	switch v := v.(type) {
+	case types.String:
+		return string(v), true
+	case types.Int, types.Uint, types.Double, types.Bool:
+		return asText(v.Value())
+	case types.Bytes, traits.Lister, traits.Mapper:
+		return "", false
+	}
+	// A quantity, a duration or a timestamp is written as it would be on its own.
+	data, err := library.ToJSON(v)
+	text, ok := asText(data)
+	return text, ok && err == nil
 }
 
 type conditionalNode struct{ condition, yes, no node }
@@ -142,6 +156,22 @@ func (n *fallbackNode) eval(ev *evaluation) ref.Val {
 	return optional
 }
 
+// awaitNode is await(), which marks missing data as something to wait for.
+type awaitNode struct{ operand node }
+
+func (n awaitNode) eval(ev *evaluation) ref.Val {
+	value := n.operand.eval(ev)
+	if failed, ok := value.(*types.Err); ok {
+		if missing, ok := errors.AsType[*MissingError](failed); ok {
+			ev.charge(errorCost)
+			awaited := *missing
+			awaited.Awaited = true
+			return types.WrapErr(&awaited)
+		}
+	}
+	return value
+}
+
 // entry is an item of a list literal or, with a key, of a map literal.
 type entry struct {
 	key, value node
@@ -210,64 +240,4 @@ func isKey(v ref.Val) bool {
 		return true
 	}
 	return false
-}
-
-type callNode struct {
-	name    string
-	binding *functions.Overload
-	price   price
-	args    []node
-}
-
-func (n *callNode) eval(ev *evaluation) ref.Val {
-	base := len(ev.stack)
-	defer func() { ev.stack = ev.stack[:base] }()
-	for _, arg := range n.args {
-		value := arg.eval(ev)
-		if types.IsError(value) {
-			return value
-		}
-		ev.stack = append(ev.stack, value)
-	}
-	args := ev.stack[base:]
-	ev.charge(1)
-	n.price(&ev.meter, args)
-	result := n.call(args)
-	switch result := result.(type) {
-	case *types.Err:
-		ev.charge(errorCost)
-		return types.WrapErr(ev.explain(n.name, withTypes(result, args)))
-	case types.String:
-		ev.checkSize(int64(len(result)))
-	}
-	return result
-}
-
-func (n *callNode) call(args []ref.Val) ref.Val {
-	switch n.name {
-	case operators.Equals:
-		return types.Equal(args[0], args[1])
-	case operators.NotEquals:
-		return types.Bool(types.Equal(args[0], args[1]) != types.True)
-	case operators.Add:
-		// cel-go would chain the two lists, and reading a long chain is slow.
-		left, leftIsList := args[0].(traits.Lister)
-		right, rightIsList := args[1].(traits.Lister)
-		if leftIsList && rightIsList && !isGrowing(left) {
-			return library.Concat(left, right)
-		}
-	}
-	return library.Call(n.binding, args)
-}
-
-// withTypes rewords cel-go's "no such overload" to say what the arguments were.
-func withTypes(err *types.Err, args []ref.Val) error {
-	if !strings.HasPrefix(err.Error(), "no such overload") {
-		return err
-	}
-	names := make([]string, len(args))
-	for i, arg := range args {
-		names[i] = arg.Type().TypeName()
-	}
-	return fmt.Errorf("cannot be applied to %s", strings.Join(names, " and "))
 }

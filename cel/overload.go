@@ -3,6 +3,7 @@ package cel
 import (
 	"github.com/google/cel-go/common/decls"
 	"github.com/google/cel-go/common/types"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 
 	"example.com/weft/cel/internal/library"
 )
@@ -85,6 +86,8 @@ func fromDeclared(declared *types.Type, bound typeArguments) *Schema {
 		return optionalOf(fromDeclared(parameters[0], bound))
 	case declared == library.ConditionType:
 		return conditionType
+	case declared.TypeName() == apiservercel.QuantityType.TypeName():
+		return quantityType
 	}
 	return &Schema{Type: string(kindOpaque), Format: declared.TypeName()}
 }

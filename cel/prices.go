@@ -2,7 +2,6 @@ package cel
 
 import (
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/google/cel-go/common/operators"
@@ -38,14 +37,12 @@ var prices = map[string]price{
 	"lists.range": priceRange, FuncSeededString: priceSeededString,
 	"replace": priceReplace, "join": priceJoin, "split": priceSplit, "format": priceFormat,
 	"indexOf": priceSearch, "lastIndexOf": priceSearch,
-	"distinct": pricePairs, "sets.contains": pricePairs, "sets.intersects": pricePairs, "sets.equivalent": pricePairs,
+	"sets.contains": pricePairs, "sets.intersects": pricePairs, "sets.equivalent": pricePairs,
 	"sort": priceSort, sortBy: priceSort, "flatten": priceFlatten,
 	"json.marshal": priceEncode, "json.encode": priceEncode, "json.unmarshal": priceDecode,
+	"yaml.marshal": priceYAML, "url.encode": priceEscape, "hex.encode": priceEscape, "validate": priceValidate,
 	"quantity": priceQuantity, "isQuantity": priceQuantity,
 	"semver": priceVersion, "isSemver": priceVersion,
-
-	"matches": priceRegex, "find": priceRegex, "regex.extract": priceRegex,
-	"findAll": priceRegexAll, "regex.extractAll": priceRegexAll, "regex.replace": priceRegexAll,
 
 	"getFullYear": priceZone, "getMonth": priceZone, "getDayOfYear": priceZone, "getDayOfMonth": priceZone,
 	"getDate": priceZone, "getDayOfWeek": priceZone, "getHours": priceZone, "getMinutes": priceZone,
@@ -55,6 +52,9 @@ var prices = map[string]price{
 func priceOf(function string) price {
 	if p, ok := prices[function]; ok {
 		return p
+	}
+	if library.PatternFunctions[function] != nil {
+		return priceRegex(function)
 	}
 	return priceDeep
 }
@@ -217,15 +217,13 @@ func priceSearch(m *meter, args []ref.Val) {
 	m.charge(int64(len(textOf(args[0]))) * int64(len(textOf(args[1]))) / comparisonsPerUnit)
 }
 
-// pricePairs is for functions that compare each item with each other.
+// pricePairs is for functions that compare each item of one list with each of another.
 func pricePairs(m *meter, args []ref.Val) {
-	first, last := args[0], args[len(args)-1]
+	first, last := args[0], args[1]
 	firstCost, _ := m.chargeDeep(first)
 	lastCost, _ := m.chargeDeep(last)
 	m.chargeEach(lengthOf(first), lastCost/2)
-	if len(args) > 1 {
-		m.chargeEach(lengthOf(last), firstCost/2)
-	}
+	m.chargeEach(lengthOf(last), firstCost/2)
 }
 
 func priceSort(m *meter, args []ref.Val) {
@@ -254,38 +252,4 @@ func priceFlatten(m *meter, args []ref.Val) {
 		}
 	}
 	open(args[0], 0)
-}
-
-func priceEncode(m *meter, args []ref.Val) {
-	cost, bytes := m.chargeDeep(args[0])
-	m.checkSize(bytes)
-	m.charge(4 * cost)
-}
-
-func priceDecode(m *meter, args []ref.Val) {
-	text := textOf(args[0])
-	m.charge(int64(len(text)/4 + mapCost*strings.Count(text, "{") + listCost*strings.Count(text, "[") + entryCost*strings.Count(text, ",")))
-}
-
-// hugeExponent matches quantities such as 1e999999999, whose digits would all be worked out.
-var hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{3}`)
-
-func priceQuantity(m *meter, args []ref.Val) {
-	text := textOf(args[0])
-	// Later arithmetic is charged as if on small numbers, so large ones are paid for here.
-	m.chargeEach(int64(len(text)), 1+int64(len(text)))
-	if hugeExponent.MatchString(text) {
-		panic(&LimitError{Limit: "cost", Max: m.limits.Cost})
-	}
-}
-
-// priceVersion keeps versions short, as comparing them is charged as if they were.
-func priceVersion(m *meter, args []ref.Val) {
-	m.chargeEach(lengthOf(args[0]), 2+lengthOf(args[0])/bytesPerUnit)
-}
-
-// priceZone is for the parts of a timestamp, which load a time zone if given one.
-func priceZone(m *meter, args []ref.Val) {
-	const zoneCost = 500
-	m.chargeEach(int64(len(args)-1), zoneCost)
 }

@@ -37,6 +37,19 @@ func (c *checker) closest(name string, known []string) string {
 	return suggest.Closest(name, known)
 }
 
+// misspelling starts the problem about an unknown name. It covers exactly the
+// name, so that an editor can put the suggestion in its place.
+func (c *checker) misspelling(near int, name string, known []string) Problem {
+	var p Problem
+	p.Offset, p.Suggestion = near, c.closest(name, known)
+	// cel-go places a selection at its dot or its bracket, as in a.?b and a[?"b"].
+	const longestLead = len(`[?"`)
+	if i := strings.Index(c.text[near:min(near+longestLead+len(name), len(c.text))], name); i >= 0 {
+		p.Offset, p.End = near+i, near+i+len(name)
+	}
+	return p
+}
+
 func (c *checker) report(p Problem) checked {
 	if !c.full() {
 		c.problems = append(c.problems, p)
@@ -45,7 +58,7 @@ func (c *checker) report(p Problem) checked {
 }
 
 func (c *checker) fail(e ast.Expr, format string, args ...any) checked {
-	return c.report(Problem{Offset: c.callOffset(e), Message: fmt.Sprintf(format, args...)})
+	return c.report(problemAt(c.callOffset(e), format, args...))
 }
 
 // callOffset is like offset, but for a call it is where the function's name
@@ -91,8 +104,8 @@ func (c *checker) reportSyntax(offset int, message string) checked {
 	case strings.TrimSpace(c.piece.Text) == "":
 		message = "the expression is empty"
 	case strings.Contains(message, "recursion"):
-		return c.report(Problem{Offset: offset, Limit: "depth", Message: fmt.Sprintf(
-			"the expression exceeds the depth limit of %d; split it, or raise the limit", c.scope.limits.Depth)})
+		return c.report(problemAt(offset,
+			"the expression exceeds the depth limit of %d; split it, or raise the limit", c.scope.limits.Depth).pastLimit("depth"))
 	case strings.Contains(message, "argument to has()"):
 		message = "has() takes a field, as in has(a.b); for a resource write present(id), and for a key `\"k\" in m`"
 	default:
@@ -103,7 +116,7 @@ func (c *checker) reportSyntax(offset int, message string) checked {
 			message += c.escapeAdvice()
 		}
 	}
-	return c.report(Problem{Offset: offset, Message: message})
+	return c.report(problemAt(offset, "%s", message))
 }
 
 func (c *checker) reportUnknownName(e ast.Expr, name string) checked {
@@ -119,7 +132,8 @@ func (c *checker) reportUnknownName(e ast.Expr, name string) checked {
 			known = append(known, l.name)
 		}
 	}
-	p := Problem{Offset: c.offset(e), Variable: name, Suggestion: c.closest(name, known)}
+	p := c.misspelling(c.offset(e), name, known)
+	p.Variable = name
 	p.Message = fmt.Sprintf("unknown name %q%s", brief(name), alternatives(p.Suggestion, "", nil))
 	switch {
 	case shellParameter.MatchString(c.piece.Text):
@@ -136,14 +150,10 @@ func (c *checker) reportUnknownField(e ast.Expr, operand checked, parent *Schema
 		return
 	}
 	known := slices.Sorted(maps.Keys(parent.Properties))
-	p := Problem{Offset: c.offset(e), Suggestion: c.closest(name, known)}
-	// cel-go places a selection at its dot.
-	if i := strings.Index(c.text[p.Offset:min(p.Offset+len(name)+2, len(c.text))], name); i > 0 {
-		p.Offset += i
-	}
+	p := c.misspelling(c.offset(e), name, known)
 	path := joinPath(operand.path, brief(name))
 	if operand.global {
-		p.Variable, p.Path = operand.root, path
+		p.Variable, p.Field = operand.root, path
 	}
 	p.Message = fmt.Sprintf("%s does not exist%s", joinPath(operand.root, path), alternatives(p.Suggestion, operand.name()+" has", known))
 	c.report(p)
@@ -152,7 +162,7 @@ func (c *checker) reportUnknownField(e ast.Expr, operand checked, parent *Schema
 func (c *checker) reportUnknownFunction(e ast.Expr) checked {
 	call := e.AsCall()
 	name := call.FunctionName()
-	known := slices.Collect(maps.Keys(c.language.functions))
+	known := slices.DeleteFunc(slices.Collect(maps.Keys(c.language.functions)), isOperator)
 	for _, macro := range c.language.macros {
 		known = append(known, macro.Function())
 	}
@@ -171,11 +181,9 @@ func (c *checker) reportUnknownFunction(e ast.Expr) checked {
 		return checked{}
 	}
 	// The arguments go unchecked: if this is a misspelt macro, its variables would all be unknown.
-	suggestion := c.closest(name, known)
-	return c.report(Problem{
-		Offset: c.callOffset(e), Suggestion: suggestion,
-		Message: fmt.Sprintf("unknown function %s%s", brief(name), alternatives(suggestion, "", nil)),
-	})
+	p := c.misspelling(c.callOffset(e), name, known)
+	p.Message = fmt.Sprintf("unknown function %s%s", brief(name), alternatives(p.Suggestion, "", nil))
+	return c.report(p)
 }
 
 func (c *checker) reportNoOverload(in invocation, args []checked) checked {

@@ -2,12 +2,17 @@ package cel
 
 import (
 	"encoding/base64"
+	"math"
 	"reflect"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
+	apiservercel "k8s.io/apiserver/pkg/cel"
 	"k8s.io/kube-openapi/pkg/validation/strfmt"
 
 	"example.com/weft/cel/internal/library"
@@ -23,6 +28,14 @@ type place struct {
 	isItem bool
 	// computed marks a key that came from data, which may be secret.
 	computed bool
+	// plain makes the values in and below this place CEL's own, never verbatim.
+	plain bool
+}
+
+func (p *place) withoutText() place {
+	plain := *p
+	plain.plain = true
+	return plain
 }
 
 func (p *place) key() ref.Val {
@@ -48,16 +61,30 @@ func placeOf(v ref.Val) *place {
 // read gives JSON data the CEL type that its schema says. Lists and maps are
 // wrapped, not copied, and their contents converted only when they are reached.
 func read(data any, schema *Schema, at place) ref.Val {
+	at.plain = at.parent != nil && at.parent.plain
 	switch data := data.(type) {
 	case map[string]any:
 		return &storedMap{data: data, schema: schema, at: at}
 	case []any:
-		list := &storedList{data: data, at: at}
+		var itemType *Schema
 		if schema != nil {
-			list.itemType = schema.Items
+			itemType = schema.Items
 		}
-		list.Lister = types.NewDynamicList(list, data)
-		return list
+		return newStoredList(data, itemType, at)
+	}
+	value := readScalar(data, schema)
+	if schema.keepsText() && !at.plain && data != nil && !types.IsError(value) {
+		return verbatim{Val: value, data: data}
+	}
+	return value
+}
+
+func readScalar(data any, schema *Schema) ref.Val {
+	if data != nil && kindOf(schema) == kindQuantity {
+		text, _ := asText(data)
+		return readQuantity(text)
+	}
+	switch data := data.(type) {
 	case string:
 		return readString(data, schema)
 	case int64:
@@ -71,6 +98,17 @@ func read(data any, schema *Schema, at place) ref.Val {
 		}
 	}
 	return types.DefaultTypeAdapter.NativeToValue(data)
+}
+
+// readQuantity bounds what it parses, because reading a field has a fixed price.
+func readQuantity(text string) ref.Val {
+	const longest = 64
+	if len(text) <= longest && !hugeExponent.MatchString(text) {
+		if quantity, err := apiresource.ParseQuantity(text); err == nil {
+			return apiservercel.Quantity{Quantity: &quantity}
+		}
+	}
+	return types.NewErr("%q is not a valid quantity, such as 500m or 1Gi", brief(text))
 }
 
 func readString(text string, schema *Schema) ref.Val {
@@ -90,6 +128,9 @@ func readString(text string, schema *Schema) ref.Val {
 			return types.Timestamp{Time: t}
 		}
 	case kindDuration:
+		if tooLong(text) {
+			return types.NewErr("%q is longer than a duration can be, which is 292 years", brief(text))
+		}
 		if d, err := strfmt.ParseDuration(text); err == nil {
 			return types.Duration{Duration: d}
 		}
@@ -99,12 +140,34 @@ func readString(text string, schema *Schema) ref.Val {
 	return types.NewErr("%q is not a valid %s", brief(text), schema.Format)
 }
 
+var durationPart = regexp.MustCompile(`(\d+(?:\.\d*)?)\s*([A-Za-zµ]+)`)
+
+// tooLong finds the durations that the API server's reader lets overflow. It would make 999999d, meant as for ever, a time in the past.
+func tooLong(text string) bool {
+	if _, err := time.ParseDuration(text); err == nil {
+		return false
+	}
+	total := 0.0
+	for _, part := range durationPart.FindAllStringSubmatch(text, -1) {
+		count, _ := strconv.ParseFloat(part[1], 64)    // Too many digits give infinity.
+		unit, _ := strfmt.ParseDuration("1" + part[2]) // A word that is no unit counts for nothing.
+		total += count * float64(unit)
+	}
+	return total >= math.MaxInt64
+}
+
 // storedList is a list within a variable.
 type storedList struct {
 	traits.Lister
 	data     []any
 	itemType *Schema
 	at       place
+}
+
+func newStoredList(data []any, itemType *Schema, at place) *storedList {
+	list := &storedList{data: data, itemType: itemType, at: at}
+	list.Lister = types.NewDynamicList(list, data)
+	return list
 }
 
 func (l *storedList) JSON() any { return l.data }

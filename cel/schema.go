@@ -8,6 +8,13 @@ type Schema struct {
 	// a value of several types, such as an int-or-string or a Quantity.
 	Type   string
 	Format string
+	// Verbatim marks a field that its author declared as a quantity, a duration
+	// or a timestamp. It is read as that, and keeps its text when it is written
+	// unchanged. The fields of other kinds are not marked: definitions read their
+	// quantities as strings, and children hold their durations as normalised.
+	Verbatim bool
+	// Micro marks a date-time field that takes exactly six decimals, as those of a Lease do.
+	Micro bool
 
 	Properties map[string]*Schema
 	Required   []string
@@ -24,4 +31,15 @@ type Schema struct {
 
 	// keys is set only for a computed map whose keys are not known to be strings.
 	keys *Schema
+}
+
+// The Formats of a Schema without a Type that takes both a number and a string.
+const (
+	FormatQuantity    = "quantity"
+	FormatIntOrString = "int-or-string"
+)
+
+// NumberOrText reports whether the field is a quantity or an int-or-string.
+func (s *Schema) NumberOrText() bool {
+	return s != nil && (s.Format == FormatQuantity || s.Format == FormatIntOrString)
 }

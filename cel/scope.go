@@ -34,6 +34,9 @@ type Scope struct {
 	limits     *Limits
 	allowance  *allowance
 	language   func() (*language, error)
+	patterns   *patterns
+	// verbatim remembers, for each *Schema that was read, whether it has a Verbatim field.
+	verbatim *sync.Map
 }
 
 type language struct {
@@ -46,7 +49,8 @@ type language struct {
 func NewScope(d Delimiters, l Limits) *Scope {
 	l = l.withDefaults()
 	return &Scope{
-		variables: map[string]*Schema{}, delimiters: d, limits: &l, allowance: newAllowance(l),
+		variables: map[string]*Schema{}, delimiters: d, limits: &l, allowance: newAllowance(l), verbatim: &sync.Map{},
+		patterns: &patterns{byText: map[string]*pattern{}},
 		language: sync.OnceValues(func() (*language, error) { return newLanguage(l) }),
 	}
 }
@@ -113,7 +117,7 @@ func (s *Scope) Compile(text string) (*Expression, []Problem) {
 		lang, err = s.language()
 	}
 	if err != nil {
-		return &Expression{text: text}, []Problem{{Message: err.Error()}}
+		return &Expression{text: text}, []Problem{problemAt(0, "%v", err)}
 	}
 	c := checker{scope: s, language: lang, text: text}
 	return c.compile(pieces), c.problems

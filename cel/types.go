@@ -20,6 +20,7 @@ var (
 	bytesType     = &Schema{Type: "string", Format: "byte"}
 	timestampType = &Schema{Type: "string", Format: "date-time"}
 	durationType  = &Schema{Type: "string", Format: "duration"}
+	quantityType  = &Schema{Format: FormatQuantity, Verbatim: true}
 	nullType      = &Schema{Type: string(kindNull)}
 	nothingType   = &Schema{Type: string(kindNothing)}
 	conditionType = &Schema{Type: "object", Properties: map[string]*Schema{
@@ -42,18 +43,22 @@ const (
 	kindBytes     kind = "bytes"
 	kindTimestamp kind = "timestamp"
 	kindDuration  kind = "duration"
+	kindQuantity  kind = "quantity"
 	kindNull      kind = "null"
 	kindList      kind = "list"
 	kindMap       kind = "map"
 	kindObject    kind = "object"
 	kindOptional  kind = "optional" // of Items
-	kindOpaque    kind = "opaque"   // such as a quantity; Format names it
+	kindOpaque    kind = "opaque"   // such as a URL; Format names it
 	kindNothing   kind = "nothing"  // the items of [], which give way to any other type
 )
 
 func kindOf(s *Schema) kind {
 	if s == nil {
 		return kindDyn
+	}
+	if s.Verbatim && s.Format == FormatQuantity {
+		return kindQuantity
 	}
 	switch s.Type {
 	case "string":
@@ -85,7 +90,7 @@ func kindOfString(format string) kind {
 		return kindTimestamp
 	case "duration":
 		return kindDuration
-	case "int-or-string":
+	case FormatIntOrString:
 		return kindDyn
 	}
 	return kindString
@@ -101,6 +106,9 @@ func (k kind) hasFields() bool { return k == kindMap || k == kindObject }
 func (k kind) readsAsText() bool {
 	return k == kindString || k == kindInt || k == kindUint || k == kindDouble || k == kindBool
 }
+
+// keepsText reports whether a value of this type has a text of its own to be written as.
+func (s *Schema) keepsText() bool { return s != nil && s.Verbatim }
 
 func listOf(item *Schema) *Schema { return &Schema{Type: "array", Items: item} }
 
@@ -203,6 +211,8 @@ func statusSchema(s *Schema, outer []*Schema) *Schema {
 		return &Schema{Type: s.Type}
 	case kindUint:
 		return &Schema{Type: "integer"}
+	case kindQuantity:
+		return &Schema{Type: "string"}
 	case kindBytes:
 		return &Schema{Type: "string", Format: "byte"}
 	case kindTimestamp:

@@ -82,7 +82,7 @@ func TestFits(t *testing.T) {
 		{`schema.metadata`, stringMap, "creationTimestamp is timestamp"},
 		{`{"a": [1]}`, port(), "no field is list(int)"},
 		{`{1: "a"}`, stringMap, "keys of type int"},
-		{`quantity("1")`, nil, "cannot be written"},
+		{`ip("::1")`, nil, "cannot be written"},
 	} {
 		err := expr(t, c.source).Fits(c.target)
 		if c.want == "" {

@@ -4,6 +4,9 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // conform copies JSON data, converting it for a field of the target's type.
@@ -22,10 +25,14 @@ func conform(data any, target *Schema) any {
 			out[i] = conform(item, itemType)
 		}
 		return out
+	case time.Time:
+		if target != nil && target.Micro {
+			return data.UTC().Format(metav1.RFC3339Micro)
+		}
+		return conformText(data.UTC().Format(time.RFC3339), target)
 	case string:
-		// A date is read as a timestamp, and its field takes no time of day.
-		if target != nil && target.Format == "date" {
-			return strings.TrimSuffix(data, "T00:00:00Z")
+		if target != nil && target.Format != "" {
+			return conformText(data, target)
 		}
 	case float64:
 		if whole, ok := wholeNumber(data); ok && kindOf(target) == kindInt {
@@ -38,6 +45,20 @@ func conform(data any, target *Schema) any {
 		}
 	}
 	return data
+}
+
+func conformText(text string, target *Schema) string {
+	switch {
+	case target == nil:
+	case target.Format == "date":
+		// A date is read as a timestamp, and its field takes no time of day.
+		return strings.TrimSuffix(text, "T00:00:00Z")
+	case target.Micro:
+		if t, err := time.Parse(time.RFC3339, text); err == nil {
+			return t.Format(metav1.RFC3339Micro)
+		}
+	}
+	return text
 }
 
 func conformObject(object map[string]any, target *Schema) map[string]any {

@@ -16,10 +16,11 @@ func TestTheAPIServerAcceptsThem(t *testing.T) {
 	for name, crd := range map[string]*apiextensionsv1.CustomResourceDefinition{
 		"resourcegraphdefinitions.kro.run": crds.Definition(),
 		"graphrevisions.internal.kro.run":  crds.Revision(),
+		"graphs.kro.run":                   crds.Graph(),
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, name, crd.Name)
-			assert.Equal(t, apiextensionsv1.ClusterScoped, crd.Spec.Scope)
+			assert.Equal(t, name == "graphs.kro.run", crd.Spec.Scope == apiextensionsv1.NamespaceScoped)
 			apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(crd)
 			var internal apiextensions.CustomResourceDefinition
 			require.NoError(t, apiextensionsv1.Convert_v1_CustomResourceDefinition_To_apiextensions_CustomResourceDefinition(crd, &internal, nil))

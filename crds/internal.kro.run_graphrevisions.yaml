@@ -71,16 +71,37 @@ spec:
                     description: Generation of the definition.
                     format: int64
                     type: integer
+                  importedTypes:
+                    additionalProperties:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: ImportedTypes has each of the schema's imports as
+                      it then was, in OpenAPI.
+                    type: object
                   name:
                     description: Name of the definition.
                     type: string
                   spec:
                     description: Spec of the definition, without its rollout.
                     properties:
+                      crossNamespace:
+                        description: |-
+                          CrossNamespace says whether an instance's input may steer reads and writes
+                          into other namespaces when there is no service account. The default is Deny.
+                        enum:
+                        - Deny
+                        - Allow
+                        type: string
+                      deleteWhen:
+                        description: DeleteWhen has Weft delete an instance as soon
+                          as all its entries are true.
+                        items:
+                          type: string
+                        type: array
                       deletionPolicy:
                         description: |-
-                          DeletionPolicy is the default for all resources: Delete, Orphan, or an
-                          expression over schema.
+                          DeletionPolicy is the default for all resources: Delete, Confirm, Protect,
+                          Orphan, or an expression over schema.
                         type: string
                       delimiters:
                         description: Delimiters says which spellings open an expression.
@@ -113,8 +134,9 @@ spec:
                         type: boolean
                       readiness:
                         description: Readiness says when a resource without readyWhen
-                          is ready. The default is Exists.
+                          is ready. The default is Reported.
                         enum:
+                        - Reported
                         - Exists
                         - Healthy
                         type: string
@@ -123,8 +145,8 @@ spec:
                           in any order.
                         items:
                           description: |-
-                            Resource is one node of the graph: an object to apply, an object to read, or
-                            named values.
+                            Resource is one node of the graph: an object to apply, an object to read,
+                            fields for somebody else's object, or named values.
                           properties:
                             adoptionPolicy:
                               description: AdoptionPolicy says whether an existing
@@ -133,14 +155,38 @@ spec:
                               - Never
                               - IfUnowned
                               type: string
+                            cluster:
+                              description: Cluster puts the objects in another cluster.
+                              properties:
+                                kubeconfigSecret:
+                                  description: KubeconfigSecret holds the address
+                                    and the credentials.
+                                  properties:
+                                    key:
+                                      description: Key has the kubeconfig. It may
+                                        be left out.
+                                      type: string
+                                    name:
+                                      description: Name of the Secret.
+                                      type: string
+                                    namespace:
+                                      description: Namespace is stated only by a cluster-scoped
+                                        kind. Any other uses its own.
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                              required:
+                              - kubeconfigSecret
+                              type: object
                             def:
                               description: Def names values for other expressions
                                 to read. It makes no object.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             deletionPolicy:
-                              description: DeletionPolicy is Delete, Orphan, or an
-                                expression over schema.
+                              description: DeletionPolicy is Delete, Confirm, Protect,
+                                Orphan, or an expression over schema.
                               type: string
                             dependsOn:
                               description: DependsOn lists ids that must be ready
@@ -220,10 +266,12 @@ spec:
                                     rule: (has(self.name) && size(self.name) > 0)
                                       != has(self.selector)
                                 name:
-                                  description: Name is an older spelling of metadata.name.
+                                  description: Name is refused in a new revision.
+                                    Write metadata.name.
                                   type: string
                                 namespace:
-                                  description: Namespace is an older spelling of metadata.namespace.
+                                  description: Namespace is refused in a new revision.
+                                    Write metadata.namespace.
                                   type: string
                               required:
                               - apiVersion
@@ -232,6 +280,25 @@ spec:
                               x-kubernetes-validations:
                               - message: give metadata, with a name or a selector
                                 rule: has(self.metadata) != has(self.name)
+                            failedWhen:
+                              description: FailedWhen says what a failure looks like.
+                                One entry that holds is enough.
+                              items:
+                                description: FailureRule is one way in which a resource
+                                  can fail.
+                                properties:
+                                  condition:
+                                    description: Condition is an expression over the
+                                      resource itself.
+                                    type: string
+                                  message:
+                                    description: Message says what is wrong. It may
+                                      hold expressions.
+                                    type: string
+                                required:
+                                - condition
+                                type: object
+                              type: array
                             forEach:
                               description: ForEach makes one object for each combination
                                 of the lists' items.
@@ -260,12 +327,29 @@ spec:
                               items:
                                 type: string
                               type: array
+                            patch:
+                              description: |-
+                                Patch adds fields to an object that something else manages. It waits for that
+                                object, never creates or deletes it, and takes its fields back in the end.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            readyTimeout:
+                              description: ReadyTimeout is how long a new or changed
+                                object may take to become ready, such as 20m.
+                              type: string
                             readyWhen:
                               description: ReadyWhen must all be true before dependents
                                 are created or changed.
                               items:
                                 type: string
                               type: array
+                            runOn:
+                              description: |-
+                                RunOn, set to Delete, makes the object only when the instance is deleted.
+                                Nothing else goes until it is ready.
+                              enum:
+                              - Delete
+                              type: string
                             template:
                               description: Template is the object to apply. Its strings
                                 may hold expressions.
@@ -283,10 +367,11 @@ spec:
                           - id
                           type: object
                           x-kubernetes-validations:
-                          - message: give exactly one of template, externalRef and
-                              def
+                          - message: give exactly one of template, externalRef, patch
+                              and def
                             rule: '(has(self.template) ? 1 : 0) + (has(self.externalRef)
-                              ? 1 : 0) + (has(self.def) ? 1 : 0) == 1'
+                              ? 1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.def)
+                              ? 1 : 0) == 1'
                         type: array
                       rollout:
                         description: |-
@@ -378,6 +463,38 @@ spec:
                               - selector
                               type: object
                             type: array
+                          windows:
+                            description: Windows are the times in which instances
+                              are moved. Without any, every time is.
+                            items:
+                              description: Window is a recurring time in which a rollout
+                                may move instances.
+                              properties:
+                                cron:
+                                  description: 'Cron says when it opens: minute, hour,
+                                    day of the month, month and day of the week.'
+                                  maxLength: 256
+                                  type: string
+                                duration:
+                                  description: Duration is how long it stays open.
+                                  maxLength: 32
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a positive duration, such as
+                                      30m or 3h
+                                    rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                                      && duration(self) > duration('0s')
+                                timeZone:
+                                  description: TimeZone is the IANA name of the zone
+                                    in which Cron is read. The default is UTC.
+                                  maxLength: 64
+                                  type: string
+                              required:
+                              - cron
+                              - duration
+                              type: object
+                            maxItems: 32
+                            type: array
                         type: object
                       schema:
                         description: Schema is the API that developers see.
@@ -449,13 +566,11 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           apiVersion:
-                            description: APIVersion is the version alone, such as
-                              v1alpha1.
+                            description: |-
+                              APIVersion is the version alone, such as v1alpha1. It is the version that is
+                              stored and that templates read. When it changes, list the old one under previousVersions.
                             pattern: ^v[0-9]+(alpha[0-9]+|beta[0-9]+)?$
                             type: string
-                            x-kubernetes-validations:
-                            - message: apiVersion is immutable
-                              rule: self == oldSelf
                           categories:
                             description: Categories are the groups of kinds, such
                               as all, that this one belongs to.
@@ -466,6 +581,10 @@ spec:
                             maxItems: 32
                             type: array
                             x-kubernetes-list-type: set
+                          description:
+                            description: Description says what the kind is for, in
+                              kubectl explain.
+                            type: string
                           group:
                             default: kro.run
                             description: Group is the API group of the new kind.
@@ -473,6 +592,30 @@ spec:
                             x-kubernetes-validations:
                             - message: group is immutable
                               rule: self == oldSelf
+                          imports:
+                            additionalProperties:
+                              description: Import names the type of a field of another
+                                kind.
+                              properties:
+                                apiVersion:
+                                  description: APIVersion is the other kind's group
+                                    and version, such as apps/v1.
+                                  type: string
+                                kind:
+                                  description: Kind is the other kind.
+                                  type: string
+                                path:
+                                  description: Path leads to the field, with [*] for
+                                    the items of a list or the values of a map.
+                                  type: string
+                              required:
+                              - apiVersion
+                              - kind
+                              - path
+                              type: object
+                            description: Imports declares named types that are taken
+                              from other kinds.
+                            type: object
                           kind:
                             description: Kind is the name of the new kind.
                             pattern: ^[A-Z][a-zA-Z0-9]{0,62}$
@@ -500,6 +643,61 @@ spec:
                             maxLength: 63
                             pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                             type: string
+                          previousVersions:
+                            description: PreviousVersions are still served, and converted
+                              to and from the current one.
+                            items:
+                              description: |-
+                                PreviousVersion is an older form of a kind. Fields that have the same path
+                                and type in both forms carry over by themselves. Paths start below spec.
+                              properties:
+                                apiVersion:
+                                  description: APIVersion is the version alone, such
+                                    as v1alpha1.
+                                  pattern: ^v[0-9]+(alpha[0-9]+|beta[0-9]+)?$
+                                  type: string
+                                deprecated:
+                                  description: Deprecated makes the API server warn
+                                    clients that use this version.
+                                  type: boolean
+                                dropped:
+                                  description: Dropped lists the fields of this version
+                                    that the current one has no use for.
+                                  items:
+                                    type: string
+                                  type: array
+                                fromCurrent:
+                                  description: FromCurrent computes fields of this
+                                    version. In its expressions, self is the object
+                                    in the current version.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                renamed:
+                                  additionalProperties:
+                                    type: string
+                                  description: Renamed maps a path of this version
+                                    to its path in the current one. It works both
+                                    ways.
+                                  type: object
+                                spec:
+                                  description: Spec declares this version's fields,
+                                    in SimpleSchema. The default is the current spec.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                toCurrent:
+                                  description: ToCurrent computes fields of the current
+                                    version. In its expressions, self is the object
+                                    in this version.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              required:
+                              - apiVersion
+                              type: object
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - apiVersion
+                            x-kubernetes-list-type: map
                           scale:
                             description: Scale turns on the scale subresource, for
                               kubectl scale and autoscalers.
@@ -570,6 +768,26 @@ spec:
                               use.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                          validations:
+                            description: Validations are rules over the whole spec,
+                              which the API server checks.
+                            items:
+                              description: Validation is a rule over an instance's
+                                spec.
+                              properties:
+                                message:
+                                  description: Message is shown when the rule does
+                                    not hold. The default shows the rule.
+                                  type: string
+                                rule:
+                                  description: Rule is CEL, without ${ }, in which
+                                    self is the spec.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - rule
+                              type: object
+                            type: array
                         required:
                         - apiVersion
                         - kind
@@ -596,8 +814,8 @@ spec:
                                 Their ids are private to the variant.
                               items:
                                 description: |-
-                                  Resource is one node of the graph: an object to apply, an object to read, or
-                                  named values.
+                                  Resource is one node of the graph: an object to apply, an object to read,
+                                  fields for somebody else's object, or named values.
                                 properties:
                                   adoptionPolicy:
                                     description: AdoptionPolicy says whether an existing
@@ -606,14 +824,40 @@ spec:
                                     - Never
                                     - IfUnowned
                                     type: string
+                                  cluster:
+                                    description: Cluster puts the objects in another
+                                      cluster.
+                                    properties:
+                                      kubeconfigSecret:
+                                        description: KubeconfigSecret holds the address
+                                          and the credentials.
+                                        properties:
+                                          key:
+                                            description: Key has the kubeconfig. It
+                                              may be left out.
+                                            type: string
+                                          name:
+                                            description: Name of the Secret.
+                                            type: string
+                                          namespace:
+                                            description: Namespace is stated only
+                                              by a cluster-scoped kind. Any other
+                                              uses its own.
+                                            type: string
+                                        required:
+                                        - name
+                                        type: object
+                                    required:
+                                    - kubeconfigSecret
+                                    type: object
                                   def:
                                     description: Def names values for other expressions
                                       to read. It makes no object.
                                     type: object
                                     x-kubernetes-preserve-unknown-fields: true
                                   deletionPolicy:
-                                    description: DeletionPolicy is Delete, Orphan,
-                                      or an expression over schema.
+                                    description: DeletionPolicy is Delete, Confirm,
+                                      Protect, Orphan, or an expression over schema.
                                     type: string
                                   dependsOn:
                                     description: DependsOn lists ids that must be
@@ -695,12 +939,12 @@ spec:
                                           rule: (has(self.name) && size(self.name)
                                             > 0) != has(self.selector)
                                       name:
-                                        description: Name is an older spelling of
-                                          metadata.name.
+                                        description: Name is refused in a new revision.
+                                          Write metadata.name.
                                         type: string
                                       namespace:
-                                        description: Namespace is an older spelling
-                                          of metadata.namespace.
+                                        description: Namespace is refused in a new
+                                          revision. Write metadata.namespace.
                                         type: string
                                     required:
                                     - apiVersion
@@ -709,6 +953,25 @@ spec:
                                     x-kubernetes-validations:
                                     - message: give metadata, with a name or a selector
                                       rule: has(self.metadata) != has(self.name)
+                                  failedWhen:
+                                    description: FailedWhen says what a failure looks
+                                      like. One entry that holds is enough.
+                                    items:
+                                      description: FailureRule is one way in which
+                                        a resource can fail.
+                                      properties:
+                                        condition:
+                                          description: Condition is an expression
+                                            over the resource itself.
+                                          type: string
+                                        message:
+                                          description: Message says what is wrong.
+                                            It may hold expressions.
+                                          type: string
+                                      required:
+                                      - condition
+                                      type: object
+                                    type: array
                                   forEach:
                                     description: ForEach makes one object for each
                                       combination of the lists' items.
@@ -737,12 +1000,30 @@ spec:
                                     items:
                                       type: string
                                     type: array
+                                  patch:
+                                    description: |-
+                                      Patch adds fields to an object that something else manages. It waits for that
+                                      object, never creates or deletes it, and takes its fields back in the end.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  readyTimeout:
+                                    description: ReadyTimeout is how long a new or
+                                      changed object may take to become ready, such
+                                      as 20m.
+                                    type: string
                                   readyWhen:
                                     description: ReadyWhen must all be true before
                                       dependents are created or changed.
                                     items:
                                       type: string
                                     type: array
+                                  runOn:
+                                    description: |-
+                                      RunOn, set to Delete, makes the object only when the instance is deleted.
+                                      Nothing else goes until it is ready.
+                                    enum:
+                                    - Delete
+                                    type: string
                                   template:
                                     description: Template is the object to apply.
                                       Its strings may hold expressions.
@@ -760,10 +1041,11 @@ spec:
                                 - id
                                 type: object
                                 x-kubernetes-validations:
-                                - message: give exactly one of template, externalRef
-                                    and def
+                                - message: give exactly one of template, externalRef,
+                                    patch and def
                                   rule: '(has(self.template) ? 1 : 0) + (has(self.externalRef)
-                                    ? 1 : 0) + (has(self.def) ? 1 : 0) == 1'
+                                    ? 1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.def)
+                                    ? 1 : 0) == 1'
                               type: array
                             status:
                               description: Status adds fields to the schema's status.
@@ -793,6 +1075,8 @@ spec:
             - message: spec is immutable
               rule: self == oldSelf
           status:
+            default:
+              observedGeneration: 0
             description: Status says whether the revision compiles.
             properties:
               conditions:
@@ -807,7 +1091,9 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: Message is the cause, for people.
+                      description: |-
+                        Message is the cause, for people.
+                        It is written even when it is empty, so that an expression can always read it.
                       type: string
                     observedGeneration:
                       description: ObservedGeneration is the generation that the condition
@@ -828,6 +1114,11 @@ spec:
                   - type
                   type: object
                 type: array
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  speaks of. It is 0 until the controller has seen one.
+                format: int64
+                type: integer
               resources:
                 description: Resources lists the resources that have dependencies.
                 items:

@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.rollout.state
       name: ROLLOUT
       type: string
+    - jsonPath: .status.warningCount
+      name: WARNINGS
+      type: integer
     - jsonPath: .status.topologicalOrder
       name: TOPOLOGICALORDER
       priority: 1
@@ -66,10 +69,24 @@ spec:
           spec:
             description: Spec is the API and its resources.
             properties:
+              crossNamespace:
+                description: |-
+                  CrossNamespace says whether an instance's input may steer reads and writes
+                  into other namespaces when there is no service account. The default is Deny.
+                enum:
+                - Deny
+                - Allow
+                type: string
+              deleteWhen:
+                description: DeleteWhen has Weft delete an instance as soon as all
+                  its entries are true.
+                items:
+                  type: string
+                type: array
               deletionPolicy:
                 description: |-
-                  DeletionPolicy is the default for all resources: Delete, Orphan, or an
-                  expression over schema.
+                  DeletionPolicy is the default for all resources: Delete, Confirm, Protect,
+                  Orphan, or an expression over schema.
                 type: string
               delimiters:
                 description: Delimiters says which spellings open an expression. The
@@ -102,8 +119,9 @@ spec:
                 type: boolean
               readiness:
                 description: Readiness says when a resource without readyWhen is ready.
-                  The default is Exists.
+                  The default is Reported.
                 enum:
+                - Reported
                 - Exists
                 - Healthy
                 type: string
@@ -111,8 +129,8 @@ spec:
                 description: Resources are what each instance is made of, in any order.
                 items:
                   description: |-
-                    Resource is one node of the graph: an object to apply, an object to read, or
-                    named values.
+                    Resource is one node of the graph: an object to apply, an object to read,
+                    fields for somebody else's object, or named values.
                   properties:
                     adoptionPolicy:
                       description: AdoptionPolicy says whether an existing object
@@ -121,14 +139,38 @@ spec:
                       - Never
                       - IfUnowned
                       type: string
+                    cluster:
+                      description: Cluster puts the objects in another cluster.
+                      properties:
+                        kubeconfigSecret:
+                          description: KubeconfigSecret holds the address and the
+                            credentials.
+                          properties:
+                            key:
+                              description: Key has the kubeconfig. It may be left
+                                out.
+                              type: string
+                            name:
+                              description: Name of the Secret.
+                              type: string
+                            namespace:
+                              description: Namespace is stated only by a cluster-scoped
+                                kind. Any other uses its own.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - kubeconfigSecret
+                      type: object
                     def:
                       description: Def names values for other expressions to read.
                         It makes no object.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     deletionPolicy:
-                      description: DeletionPolicy is Delete, Orphan, or an expression
-                        over schema.
+                      description: DeletionPolicy is Delete, Confirm, Protect, Orphan,
+                        or an expression over schema.
                       type: string
                     dependsOn:
                       description: DependsOn lists ids that must be ready first, though
@@ -205,10 +247,11 @@ spec:
                           - message: give exactly one of name and selector
                             rule: (has(self.name) && size(self.name) > 0) != has(self.selector)
                         name:
-                          description: Name is an older spelling of metadata.name.
+                          description: Name is refused in a new revision. Write metadata.name.
                           type: string
                         namespace:
-                          description: Namespace is an older spelling of metadata.namespace.
+                          description: Namespace is refused in a new revision. Write
+                            metadata.namespace.
                           type: string
                       required:
                       - apiVersion
@@ -217,6 +260,24 @@ spec:
                       x-kubernetes-validations:
                       - message: give metadata, with a name or a selector
                         rule: has(self.metadata) != has(self.name)
+                    failedWhen:
+                      description: FailedWhen says what a failure looks like. One
+                        entry that holds is enough.
+                      items:
+                        description: FailureRule is one way in which a resource can
+                          fail.
+                        properties:
+                          condition:
+                            description: Condition is an expression over the resource
+                              itself.
+                            type: string
+                          message:
+                            description: Message says what is wrong. It may hold expressions.
+                            type: string
+                        required:
+                        - condition
+                        type: object
+                      type: array
                     forEach:
                       description: ForEach makes one object for each combination of
                         the lists' items.
@@ -245,12 +306,29 @@ spec:
                       items:
                         type: string
                       type: array
+                    patch:
+                      description: |-
+                        Patch adds fields to an object that something else manages. It waits for that
+                        object, never creates or deletes it, and takes its fields back in the end.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    readyTimeout:
+                      description: ReadyTimeout is how long a new or changed object
+                        may take to become ready, such as 20m.
+                      type: string
                     readyWhen:
                       description: ReadyWhen must all be true before dependents are
                         created or changed.
                       items:
                         type: string
                       type: array
+                    runOn:
+                      description: |-
+                        RunOn, set to Delete, makes the object only when the instance is deleted.
+                        Nothing else goes until it is ready.
+                      enum:
+                      - Delete
+                      type: string
                     template:
                       description: Template is the object to apply. Its strings may
                         hold expressions.
@@ -268,9 +346,11 @@ spec:
                   - id
                   type: object
                   x-kubernetes-validations:
-                  - message: give exactly one of template, externalRef and def
+                  - message: give exactly one of template, externalRef, patch and
+                      def
                     rule: '(has(self.template) ? 1 : 0) + (has(self.externalRef) ?
-                      1 : 0) + (has(self.def) ? 1 : 0) == 1'
+                      1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.def) ? 1 : 0)
+                      == 1'
                 type: array
               rollout:
                 description: |-
@@ -359,6 +439,37 @@ spec:
                       - selector
                       type: object
                     type: array
+                  windows:
+                    description: Windows are the times in which instances are moved.
+                      Without any, every time is.
+                    items:
+                      description: Window is a recurring time in which a rollout may
+                        move instances.
+                      properties:
+                        cron:
+                          description: 'Cron says when it opens: minute, hour, day
+                            of the month, month and day of the week.'
+                          maxLength: 256
+                          type: string
+                        duration:
+                          description: Duration is how long it stays open.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 30m or 3h
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) > duration('0s')
+                        timeZone:
+                          description: TimeZone is the IANA name of the zone in which
+                            Cron is read. The default is UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - cron
+                      - duration
+                      type: object
+                    maxItems: 32
+                    type: array
                 type: object
               schema:
                 description: Schema is the API that developers see.
@@ -428,12 +539,11 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   apiVersion:
-                    description: APIVersion is the version alone, such as v1alpha1.
+                    description: |-
+                      APIVersion is the version alone, such as v1alpha1. It is the version that is
+                      stored and that templates read. When it changes, list the old one under previousVersions.
                     pattern: ^v[0-9]+(alpha[0-9]+|beta[0-9]+)?$
                     type: string
-                    x-kubernetes-validations:
-                    - message: apiVersion is immutable
-                      rule: self == oldSelf
                   categories:
                     description: Categories are the groups of kinds, such as all,
                       that this one belongs to.
@@ -444,6 +554,10 @@ spec:
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: set
+                  description:
+                    description: Description says what the kind is for, in kubectl
+                      explain.
+                    type: string
                   group:
                     default: kro.run
                     description: Group is the API group of the new kind.
@@ -451,6 +565,29 @@ spec:
                     x-kubernetes-validations:
                     - message: group is immutable
                       rule: self == oldSelf
+                  imports:
+                    additionalProperties:
+                      description: Import names the type of a field of another kind.
+                      properties:
+                        apiVersion:
+                          description: APIVersion is the other kind's group and version,
+                            such as apps/v1.
+                          type: string
+                        kind:
+                          description: Kind is the other kind.
+                          type: string
+                        path:
+                          description: Path leads to the field, with [*] for the items
+                            of a list or the values of a map.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - path
+                      type: object
+                    description: Imports declares named types that are taken from
+                      other kinds.
+                    type: object
                   kind:
                     description: Kind is the name of the new kind.
                     pattern: ^[A-Z][a-zA-Z0-9]{0,62}$
@@ -478,6 +615,58 @@ spec:
                     maxLength: 63
                     pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                     type: string
+                  previousVersions:
+                    description: PreviousVersions are still served, and converted
+                      to and from the current one.
+                    items:
+                      description: |-
+                        PreviousVersion is an older form of a kind. Fields that have the same path
+                        and type in both forms carry over by themselves. Paths start below spec.
+                      properties:
+                        apiVersion:
+                          description: APIVersion is the version alone, such as v1alpha1.
+                          pattern: ^v[0-9]+(alpha[0-9]+|beta[0-9]+)?$
+                          type: string
+                        deprecated:
+                          description: Deprecated makes the API server warn clients
+                            that use this version.
+                          type: boolean
+                        dropped:
+                          description: Dropped lists the fields of this version that
+                            the current one has no use for.
+                          items:
+                            type: string
+                          type: array
+                        fromCurrent:
+                          description: FromCurrent computes fields of this version.
+                            In its expressions, self is the object in the current
+                            version.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        renamed:
+                          additionalProperties:
+                            type: string
+                          description: Renamed maps a path of this version to its
+                            path in the current one. It works both ways.
+                          type: object
+                        spec:
+                          description: Spec declares this version's fields, in SimpleSchema.
+                            The default is the current spec.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        toCurrent:
+                          description: ToCurrent computes fields of the current version.
+                            In its expressions, self is the object in this version.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - apiVersion
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - apiVersion
+                    x-kubernetes-list-type: map
                   scale:
                     description: Scale turns on the scale subresource, for kubectl
                       scale and autoscalers.
@@ -547,6 +736,25 @@ spec:
                     description: Types declares named types that spec may use.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  validations:
+                    description: Validations are rules over the whole spec, which
+                      the API server checks.
+                    items:
+                      description: Validation is a rule over an instance's spec.
+                      properties:
+                        message:
+                          description: Message is shown when the rule does not hold.
+                            The default shows the rule.
+                          type: string
+                        rule:
+                          description: Rule is CEL, without ${ }, in which self is
+                            the spec.
+                          minLength: 1
+                          type: string
+                      required:
+                      - rule
+                      type: object
+                    type: array
                 required:
                 - apiVersion
                 - kind
@@ -573,8 +781,8 @@ spec:
                         are private to the variant.
                       items:
                         description: |-
-                          Resource is one node of the graph: an object to apply, an object to read, or
-                          named values.
+                          Resource is one node of the graph: an object to apply, an object to read,
+                          fields for somebody else's object, or named values.
                         properties:
                           adoptionPolicy:
                             description: AdoptionPolicy says whether an existing object
@@ -583,14 +791,38 @@ spec:
                             - Never
                             - IfUnowned
                             type: string
+                          cluster:
+                            description: Cluster puts the objects in another cluster.
+                            properties:
+                              kubeconfigSecret:
+                                description: KubeconfigSecret holds the address and
+                                  the credentials.
+                                properties:
+                                  key:
+                                    description: Key has the kubeconfig. It may be
+                                      left out.
+                                    type: string
+                                  name:
+                                    description: Name of the Secret.
+                                    type: string
+                                  namespace:
+                                    description: Namespace is stated only by a cluster-scoped
+                                      kind. Any other uses its own.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - kubeconfigSecret
+                            type: object
                           def:
                             description: Def names values for other expressions to
                               read. It makes no object.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           deletionPolicy:
-                            description: DeletionPolicy is Delete, Orphan, or an expression
-                              over schema.
+                            description: DeletionPolicy is Delete, Confirm, Protect,
+                              Orphan, or an expression over schema.
                             type: string
                           dependsOn:
                             description: DependsOn lists ids that must be ready first,
@@ -670,10 +902,12 @@ spec:
                                   rule: (has(self.name) && size(self.name) > 0) !=
                                     has(self.selector)
                               name:
-                                description: Name is an older spelling of metadata.name.
+                                description: Name is refused in a new revision. Write
+                                  metadata.name.
                                 type: string
                               namespace:
-                                description: Namespace is an older spelling of metadata.namespace.
+                                description: Namespace is refused in a new revision.
+                                  Write metadata.namespace.
                                 type: string
                             required:
                             - apiVersion
@@ -682,6 +916,25 @@ spec:
                             x-kubernetes-validations:
                             - message: give metadata, with a name or a selector
                               rule: has(self.metadata) != has(self.name)
+                          failedWhen:
+                            description: FailedWhen says what a failure looks like.
+                              One entry that holds is enough.
+                            items:
+                              description: FailureRule is one way in which a resource
+                                can fail.
+                              properties:
+                                condition:
+                                  description: Condition is an expression over the
+                                    resource itself.
+                                  type: string
+                                message:
+                                  description: Message says what is wrong. It may
+                                    hold expressions.
+                                  type: string
+                              required:
+                              - condition
+                              type: object
+                            type: array
                           forEach:
                             description: ForEach makes one object for each combination
                               of the lists' items.
@@ -710,12 +963,29 @@ spec:
                             items:
                               type: string
                             type: array
+                          patch:
+                            description: |-
+                              Patch adds fields to an object that something else manages. It waits for that
+                              object, never creates or deletes it, and takes its fields back in the end.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          readyTimeout:
+                            description: ReadyTimeout is how long a new or changed
+                              object may take to become ready, such as 20m.
+                            type: string
                           readyWhen:
                             description: ReadyWhen must all be true before dependents
                               are created or changed.
                             items:
                               type: string
                             type: array
+                          runOn:
+                            description: |-
+                              RunOn, set to Delete, makes the object only when the instance is deleted.
+                              Nothing else goes until it is ready.
+                            enum:
+                            - Delete
+                            type: string
                           template:
                             description: Template is the object to apply. Its strings
                               may hold expressions.
@@ -733,9 +1003,11 @@ spec:
                         - id
                         type: object
                         x-kubernetes-validations:
-                        - message: give exactly one of template, externalRef and def
+                        - message: give exactly one of template, externalRef, patch
+                            and def
                           rule: '(has(self.template) ? 1 : 0) + (has(self.externalRef)
-                            ? 1 : 0) + (has(self.def) ? 1 : 0) == 1'
+                            ? 1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.def)
+                            ? 1 : 0) == 1'
                       type: array
                     status:
                       description: Status adds fields to the schema's status.
@@ -754,6 +1026,8 @@ spec:
             - schema
             type: object
           status:
+            default:
+              observedGeneration: 0
             description: Status says whether the API is served, and if not, why.
             properties:
               conditions:
@@ -768,7 +1042,9 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: Message is the cause, for people.
+                      description: |-
+                        Message is the cause, for people.
+                        It is written even when it is empty, so that an expression can always read it.
                       type: string
                     observedGeneration:
                       description: ObservedGeneration is the generation that the condition
@@ -792,6 +1068,49 @@ spec:
               lastIssuedRevision:
                 description: LastIssuedRevision is the highest revision number so
                   far.
+                format: int64
+                type: integer
+              migration:
+                description: Migration is there while instances may be stored in a
+                  previous version.
+                properties:
+                  continue:
+                    description: Continue is where the list of instances goes on,
+                      also after a restart.
+                    type: string
+                  failed:
+                    description: Failed counts those that could not be. They are tried
+                      again.
+                    format: int64
+                    type: integer
+                  from:
+                    description: From lists the versions in which instances may still
+                      be stored.
+                    items:
+                      type: string
+                    type: array
+                  message:
+                    description: Message says why an instance could not be rewritten.
+                    type: string
+                  migrated:
+                    description: Migrated counts the instances that have been rewritten.
+                    format: int64
+                    type: integer
+                  to:
+                    description: To is the version in which they are stored afterwards.
+                    type: string
+                  total:
+                    description: Total counts all instances.
+                    format: int64
+                    type: integer
+                required:
+                - migrated
+                - to
+                - total
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  speaks of. It is 0 until the controller has seen one.
                 format: int64
                 type: integer
               resources:
@@ -823,10 +1142,10 @@ spec:
                     format: int64
                     type: integer
                   failures:
-                    description: Failures are the first few instances that missed
-                      the deadline.
+                    description: Failures are the first few instances that halt the
+                      rollout.
                     items:
-                      description: RolloutFailure is an instance that missed the deadline.
+                      description: RolloutFailure is an instance that halts a rollout.
                       properties:
                         message:
                           description: Message says why it is not Ready.
@@ -849,6 +1168,11 @@ spec:
                   message:
                     description: Message gives the cause of the state.
                     type: string
+                  nextWindow:
+                    description: NextWindow is when the next window opens, while the
+                      state is Waiting.
+                    format: date-time
+                    type: string
                   pinned:
                     description: Pinned counts the instances that a pin keeps out
                       of the rollout.
@@ -863,7 +1187,8 @@ spec:
                     format: int64
                     type: integer
                   state:
-                    description: State is Progressing, Paused, Halted or Complete.
+                    description: State is Progressing, Waiting, Paused, Halted or
+                      Complete.
                     type: string
                   total:
                     description: Total counts all instances.
@@ -893,6 +1218,11 @@ spec:
                 items:
                   type: string
                 type: array
+              warningCount:
+                description: WarningCount is the number of warnings. Only the first
+                  100 are listed.
+                format: int32
+                type: integer
               warnings:
                 description: Warnings are likely mistakes that do not stop the definition.
                 items:

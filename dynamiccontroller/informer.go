@@ -24,6 +24,8 @@ const (
 	syncPatience = time.Second
 	// A list that keeps failing for this long is no passing fault.
 	failurePatience = 3 * time.Second
+	// The server may need longer to fill its own cache of a large kind.
+	initializingPatience = time.Minute
 )
 
 // Event tells a subscriber of a change. Old is nil for a new object and New
@@ -32,6 +34,8 @@ type Event struct {
 	Old, New *Object
 	// Initial marks the events of the informer's first list.
 	Initial bool
+	// Listed marks those of any list. Unlike a watch, a list may have skipped states between Old and New.
+	Listed bool
 }
 
 // entry is the newest known state of one name.
@@ -62,6 +66,7 @@ type informer struct {
 	subscribers map[string][]*Subscription
 	seen        string // the resourceVersion up to which the watch has reported
 	lists       int
+	packer      packer
 	// endWatch ends the watch that is open. expired asks for a list before the
 	// next, and redefined for one more when the server itself ends a watch.
 	endWatch           func()
@@ -117,13 +122,14 @@ func (i *informer) topic(o *Object) string {
 // set stores an entry, or drops the name if the entry has no object. It
 // returns the change as readers see it.
 func (i *informer) set(name types.NamespacedName, next entry) Event {
-	// Keys are cloned because they would keep this version's JSON alive.
-	name = types.NamespacedName{Namespace: strings.Clone(name.Namespace), Name: strings.Clone(name.Name)}
 	event := Event{Old: i.entries[name].visible(), New: next.visible()}
 	if next.Object == nil {
 		delete(i.entries, name)
 	} else {
 		i.entries[name] = next
+		if len(i.entries) >= packFrom {
+			i.packer.pack(next.text)
+		}
 	}
 	before, after := i.topic(event.Old), i.topic(event.New)
 	if before == after {
@@ -184,12 +190,12 @@ func (i *informer) publishHealth() {
 func (i *informer) observed(object *Object, gone bool) error {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.seen = strings.Clone(object.ResourceVersion)
+	i.seen = object.ResourceVersion
 	known := i.entries[nameOf(object)]
 	next := entry{Object: object}
 	switch {
 	case known.Object == nil:
-		if gone {
+		if gone || !i.watch.Partition.Has(object.Namespace, object.Name) {
 			return nil
 		}
 	case gone && known.ResourceVersion == object.ResourceVersion:
@@ -229,8 +235,8 @@ func (i *informer) Replace(items []any, version string) error {
 			continue
 		}
 		// Versions do not tell: a CRD's new default changes objects that nobody wrote.
-		if event := i.set(name, entry{Object: object}); event.Old == nil || event.New == nil || event.Old.json != event.New.json {
-			event.Initial = !i.synced
+		if event := i.set(name, entry{Object: object}); event.Old == nil || event.New == nil || event.Old.JSON() != event.New.JSON() {
+			event.Initial, event.Listed = !i.synced, true
 			i.publish(event, nil)
 		}
 	}
@@ -286,6 +292,13 @@ func (i *informer) failed(err error) {
 	defer i.mu.Unlock()
 	refused := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)
 	lasting := time.Since(i.failingSince) >= failurePatience
+	switch {
+	case throttled(err):
+		i.failingSince = time.Time{} // the wait that was asked for does not count as failing
+		return
+	case initializing(err):
+		lasting = time.Since(i.failingSince) >= initializingPatience
+	}
 	// A server that is starting refuses what it will soon allow.
 	if i.err == nil && (lasting && (refused || !i.synced) || !i.synced && apierrors.IsForbidden(err)) {
 		i.err = err
@@ -302,7 +315,7 @@ func (i *informer) wrote(object *Object, cause *Subscription) {
 		return
 	}
 	left := !i.selector.Empty() && !i.selector.Matches(labels.Set(object.Labels()))
-	if left && known.Object == nil {
+	if known.Object == nil && (left || !i.watch.Partition.Has(object.Namespace, object.Name)) {
 		return
 	}
 	i.publish(i.set(nameOf(object), entry{Object: object, left: left, list: max(i.lists, 1)}), cause)

@@ -88,12 +88,12 @@ func TestListsReportOnlyChanges(t *testing.T) {
 	_, events := record(i, "")
 	i.listStarted()
 	endList(t, i, 2, same, gone)
-	assert.ElementsMatch(t, []Event{{New: same, Initial: true}, {New: gone, Initial: true}, {Initial: true}}, *events)
+	assert.ElementsMatch(t, []Event{{New: same, Initial: true, Listed: true}, {New: gone, Initial: true, Listed: true}, {Initial: true}}, *events)
 
 	*events = nil
 	i.listStarted()
 	endList(t, i, 3, version(t, "same", 1, 1, "x"))
-	assert.Equal(t, []Event{{Old: gone}}, *events)
+	assert.Equal(t, []Event{{Old: gone, Listed: true}}, *events)
 }
 
 func TestLastCloseStopsTheInformer(t *testing.T) {
@@ -159,4 +159,24 @@ func TestAKindThatHangsHoldsCallersOnlyOnce(t *testing.T) {
 		}
 		assert.Equal(t, syncPatience, time.Since(start))
 	})
+}
+
+func TestPartitionsHoldEachObjectOnce(t *testing.T) {
+	held := map[string]int{}
+	for index := range 3 {
+		i := newInformer(Watch{Partition: Partition{Index: index, Count: 3}}, codec.Label)
+		subscription, _ := record(i, "")
+		for n := range 30 {
+			require.NoError(t, i.Add(item{version(t, fmt.Sprint("seen-", n), n, n+1, "x")}))
+			subscription.Wrote(version(t, fmt.Sprint("written-", n), n, 100+n, "x"))
+		}
+		assert.NotEmpty(t, subscription.List())
+		for _, object := range subscription.List() {
+			held[object.Name]++
+		}
+	}
+	assert.Len(t, held, 60)
+	for name, count := range held {
+		assert.Equal(t, 1, count, name)
+	}
 }

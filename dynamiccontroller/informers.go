@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 )
 
 // Informers shares one informer among all who subscribe to the same Watch.
@@ -75,17 +77,25 @@ func (s *Informers) Subscribe(watch Watch, topic string, notify func(Event)) *Su
 func (s *Informers) start(watch Watch, i *informer) {
 	var ctx context.Context
 	ctx, i.stop = context.WithCancel(s.ctx)
-	source := listWatch{client: s.client, codec: s.codec, informer: i}
+	source := &listWatch{client: s.client, codec: s.codec, informer: i, log: klog.FromContext(ctx)}
 	lw := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: source.list, WatchFuncWithContext: source.startWatch}, source)
 	reflector := cache.NewReflectorWithOptions(lw, item{}, i, cache.ReflectorOptions{
 		Name:            watch.Resource.GroupResource().String(),
 		TypeDescription: watch.Resource.String(),
-		// The server ends a kind's watches at each change of its CRD, and refuses
-		// new ones for a moment. client-go's own backoff starts at about a second.
-		Backoff: &wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.5, Cap: 5 * time.Second, Steps: math.MaxInt32},
+		Backoff:         new(retries),
 	})
-	go reflector.RunWithContext(ctx)
+	// The reflector's own Run would log each failed attempt, for as long as a kind is missing. The source logs each cause once.
+	go func() {
+		_ = retries.DelayWithReset(clock.RealClock{}, 2*time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+			_ = reflector.ListAndWatchWithContext(ctx)
+			return false, nil
+		})
+	}()
 }
+
+// The server ends a kind's watches at each change of its CRD, and refuses
+// new ones for a moment. client-go's own backoff starts at about a second.
+var retries = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.5, Cap: 5 * time.Second, Steps: math.MaxInt32}
 
 // Subscription is one user's share of an informer. It is safe for concurrent use.
 type Subscription struct {

@@ -2,7 +2,9 @@ package dynamiccontroller
 
 import (
 	"errors"
+	"slices"
 	"strings"
+	"time"
 	"unique"
 
 	"github.com/tidwall/gjson"
@@ -26,35 +28,65 @@ type Object struct {
 	// was copied from another object belongs to whoever copied it.
 	Claimed bool
 
-	json, labels, annotations string
+	text *text
 	// Objects made from one template share these.
-	applied, lastWriter unique.Handle[string]
+	applier, applied, contributed, lastWriter unique.Handle[string]
+	appliedAt                                 int64
 }
 
 // JSON returns the object without its managedFields.
-func (o *Object) JSON() string { return o.json }
+func (o *Object) JSON() string { return o.text.read().json }
 
 // Decode stores the object in a struct or a map, with whole numbers as int64.
-func (o *Object) Decode(into any) error { return utiljson.Unmarshal([]byte(o.json), into) }
+func (o *Object) Decode(into any) error { return utiljson.Unmarshal([]byte(o.JSON()), into) }
 
 // Label returns the value of a label, or "".
-func (o *Object) Label(key string) string { return member(o.labels, key).Str }
+func (o *Object) Label(key string) string { return member(o.text.read().labels, key).Str }
 
 // Annotation returns the value of an annotation, or "".
-func (o *Object) Annotation(key string) string { return member(o.annotations, key).Str }
+func (o *Object) Annotation(key string) string { return member(o.text.read().annotations, key).Str }
 
 // Labels returns a copy of the labels.
-func (o *Object) Labels() map[string]string {
-	labels := map[string]string{}
-	for key, value := range gjson.Parse(o.labels).ForEach {
-		labels[key.Str] = value.Str
+func (o *Object) Labels() map[string]string { return texts(o.text.read().labels) }
+
+// Annotations returns a copy of the annotations.
+func (o *Object) Annotations() map[string]string { return texts(o.text.read().annotations) }
+
+func texts(object string) map[string]string {
+	values := map[string]string{}
+	for key, value := range gjson.Parse(object).ForEach {
+		values[key.Str] = value.Str
 	}
-	return labels
+	return values
 }
 
 // AppliedFields returns, in the FieldsV1 format, what the Codec's manager owns
 // through server-side apply. It is empty if that manager never applied.
 func (o *Object) AppliedFields() string { return o.applied.Value() }
+
+// Applier returns the name of the manager that AppliedFields speaks of.
+func (o *Object) Applier() string { return o.applier.Value() }
+
+// AppliedAt returns when that manager last changed the object. It is zero if it never did.
+func (o *Object) AppliedAt() time.Time {
+	if o.appliedAt == 0 {
+		return time.Time{}
+	}
+	return time.Unix(o.appliedAt, 0)
+}
+
+// ContributedFields is like AppliedFields, for a manager among the Codec's Contributors.
+func (o *Object) ContributedFields(manager string) string {
+	return member(o.contributed.Value(), manager).Raw
+}
+
+// Contributors returns the managers for which ContributedFields has any.
+func (o *Object) Contributors() (managers []string) {
+	for manager := range gjson.Parse(o.contributed.Value()).ForEach {
+		managers = append(managers, strings.Clone(manager.Str))
+	}
+	return managers
+}
 
 // LastWriter returns the last manager, other than the Codec's, to write anything but status.
 func (o *Object) LastWriter() string { return o.lastWriter.Value() }
@@ -73,6 +105,10 @@ func member(object, key string) gjson.Result {
 type Codec struct {
 	// Manager is the field manager whose entry in managedFields is kept.
 	Manager string
+	// ManagerPrefix, if set, starts the names of other managers that count as Manager.
+	ManagerPrefix string
+	// Contributors start the names of the managers whose entries are kept beside that one.
+	Contributors []string
 	// Label is the label whose value is an object's topic.
 	Label string
 }
@@ -151,75 +187,104 @@ func (c Codec) parse(source gjson.Result, typ metav1.TypeMeta) (*Object, error) 
 		case key.Str == "managedFields":
 			managedFields = value
 		case key.Str == "annotations" && typ.Kind == partialKind:
-			// kubectl keeps a copy of the whole object there.
+			parts = append(parts, separator, key.Raw, ":", shortAnnotations(value))
+			separator = ","
 		default:
 			parts = append(parts, separator, key.Raw, ":", value.Raw)
 			separator = ","
 		}
 	}
 	parts = append(append(append(parts, "}"), rest...), "}")
-	object.json = strings.Join(parts, "")
-	object.readMetadata()
+	object.text = &text{plain: newPlainText(strings.Join(parts, ""))}
+	object.readMetadata(metadata)
 	c.readManagers(object, managedFields)
 	return object, nil
 }
 
-// readMetadata points the object's fields into its own JSON, so that they keep
-// no larger response alive.
-func (o *Object) readMetadata() {
-	for key, value := range gjson.Get(o.json, "metadata").ForEach {
+// shortAnnotations leaves out long values, such as the copy of the whole object that kubectl keeps.
+func shortAnnotations(annotations gjson.Result) string {
+	const longest = 64
+	var short []string
+	for key, value := range annotations.ForEach {
+		if len(value.Raw) <= longest {
+			short = append(short, key.Raw+":"+value.Raw)
+		}
+	}
+	return "{" + strings.Join(short, ",") + "}"
+}
+
+// readMetadata copies each field, so that it keeps no larger text alive.
+func (o *Object) readMetadata(metadata gjson.Result) {
+	for key, value := range metadata.ForEach {
 		switch key.Str {
 		case "namespace":
-			o.Namespace = value.Str
+			o.Namespace = strings.Clone(value.Str)
 		case "name":
-			o.Name = value.Str
+			o.Name = strings.Clone(value.Str)
 		case "uid":
-			o.UID = types.UID(value.Str)
+			o.UID = types.UID(strings.Clone(value.Str))
 		case "resourceVersion":
-			o.ResourceVersion = value.Str
+			o.ResourceVersion = strings.Clone(value.Str)
 		case "generation":
 			o.Generation = value.Int()
 		case "deletionTimestamp":
 			o.Deleting = value.Str != ""
-		case "labels":
-			o.labels = value.Raw
-		case "annotations":
-			o.annotations = value.Raw
 		}
 	}
 }
 
-func (c Codec) readManagers(object *Object, managedFields gjson.Result) {
-	var applied, lastWriter, lastTime string
-	for _, entry := range managedFields.ForEach {
-		var manager, operation, subresource, time, fields string
-		for key, value := range entry.ForEach {
-			switch key.Str {
-			case "manager":
-				manager = value.Str
-			case "operation":
-				operation = value.Str
-			case "subresource":
-				subresource = value.Str
-			case "time":
-				time = value.Str
-			case "fieldsV1":
-				fields = value.Raw
-			}
-		}
-		switch {
-		case subresource == "status":
-		case manager == c.Manager:
-			labels := member(member(fields, "f:metadata").Raw, "f:labels")
-			object.Claimed = object.Claimed || member(labels.Raw, "f:"+c.Label).Exists()
-			if operation == string(metav1.ManagedFieldsOperationApply) {
-				applied = fields
-			}
-		case time >= lastTime:
-			lastWriter, lastTime = manager, time
+// managedEntry is one entry of managedFields. Its manager is both decoded and as JSON.
+type managedEntry struct {
+	manager                              gjson.Result
+	operation, subresource, time, fields string
+}
+
+func readEntry(raw gjson.Result) (entry managedEntry) {
+	for key, value := range raw.ForEach {
+		switch key.Str {
+		case "manager":
+			entry.manager = value
+		case "operation":
+			entry.operation = value.Str
+		case "subresource":
+			entry.subresource = value.Str
+		case "time":
+			entry.time = value.Str
+		case "fieldsV1":
+			entry.fields = value.Raw
 		}
 	}
-	object.applied, object.lastWriter = unique.Make(applied), unique.Make(lastWriter)
+	return entry
+}
+
+func (c Codec) readManagers(object *Object, managedFields gjson.Result) {
+	var applied, last managedEntry
+	var contributed []string
+	for _, raw := range managedFields.ForEach {
+		entry := readEntry(raw)
+		name := entry.manager.Str
+		if entry.fields != "" && slices.ContainsFunc(c.Contributors, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			contributed = append(contributed, entry.manager.Raw+":"+entry.fields)
+		}
+		switch {
+		case entry.subresource == "status":
+		case name == c.Manager || c.ManagerPrefix != "" && strings.HasPrefix(name, c.ManagerPrefix):
+			labels := member(member(entry.fields, "f:metadata").Raw, "f:labels")
+			claims := member(labels.Raw, "f:"+c.Label).Exists()
+			// Of two such managers, the one that set the label is the object's.
+			if entry.operation == string(metav1.ManagedFieldsOperationApply) && (claims || applied.fields == "") {
+				applied = entry
+			}
+			object.Claimed = object.Claimed || claims
+		case entry.time >= last.time:
+			last = entry
+		}
+	}
+	if at, err := time.Parse(time.RFC3339, applied.time); err == nil {
+		object.appliedAt = at.Unix()
+	}
+	object.applier, object.applied = unique.Make(applied.manager.Str), unique.Make(applied.fields)
+	object.contributed, object.lastWriter = unique.Make("{"+strings.Join(contributed, ",")+"}"), unique.Make(last.manager.Str)
 }
 
 // item is an Object as client-go's reflector needs it.

@@ -81,9 +81,21 @@ func TestCodecReadsNullItemsAsNone(t *testing.T) {
 	assert.Empty(t, objects)
 }
 
-func TestCodecDropsAnnotationsOfPartialObjects(t *testing.T) {
-	object := parse(t, `{"kind":"PartialObjectMetadata","metadata":{"annotations":{"last-applied":"large"},"name":"a"}}`)
-	assert.JSONEq(t, `{"apiVersion":"","kind":"PartialObjectMetadata","metadata":{"name":"a"}}`, object.JSON())
+func TestCodecDropsLongAnnotationsOfPartialObjects(t *testing.T) {
+	object := parse(t, `{"kind":"PartialObjectMetadata","metadata":{"annotations":{"copy":"`+strings.Repeat("x", 100)+`","flag":"on"},"name":"a"}}`)
+	assert.JSONEq(t, `{"apiVersion":"","kind":"PartialObjectMetadata","metadata":{"annotations":{"flag":"on"},"name":"a"}}`, object.JSON())
+}
+
+func TestCodecKeepsTheFieldsOfContributors(t *testing.T) {
+	object, err := Codec{ManagerPrefix: "own.", Contributors: []string{"patch."}}.Object([]byte(`{"metadata":{"managedFields":[
+		{"manager":"own.1","operation":"Apply","time":"2030-01-01T00:00:00Z","fieldsV1":{"f:a":{}}},
+		{"manager":"patch.1","operation":"Apply","subresource":"status","fieldsV1":{"f:status":{}}},
+		{"manager":"other","operation":"Apply","fieldsV1":{"f:b":{}}}]}}`))
+	require.NoError(t, err)
+	assert.Equal(t, "own.1", object.Applier())
+	assert.Equal(t, 2030, object.AppliedAt().UTC().Year())
+	assert.JSONEq(t, `{"f:status":{}}`, object.ContributedFields("patch.1"))
+	assert.Empty(t, object.ContributedFields("other"))
 }
 
 func TestCodecRefusesWhatIsNoObject(t *testing.T) {

@@ -47,7 +47,8 @@ func (e *PanicError) Error() string {
 }
 
 // Queue hands keys to workers. A key is queued at most once and never worked on
-// twice at the same time. One that fails is tried again, for ever.
+// twice at the same time. One that fails is tried again, for ever. If its error
+// holds a Retry-After of the API server, nothing starts the key sooner than that.
 type Queue struct {
 	options QueueOptions
 
@@ -58,14 +59,20 @@ type Queue struct {
 	working map[Key]int // by kind, and by kind and namespace
 	queued  int
 	picks   int
+	// addWorker starts one more worker. It is set during Run.
+	addWorker func()
 }
 
 type keyState struct {
 	queued  Priority // 0 if it is not
 	working bool
-	delay   time.Duration
-	timer   *time.Timer
-	due     time.Time
+	// aside says that the work under way no longer counts as occupying a worker.
+	aside bool
+	delay time.Duration
+	timer *time.Timer
+	due   time.Time
+	// notBefore is when the wait that the server asked for ends.
+	notBefore time.Time
 }
 
 // NewQueue returns a queue that takes keys at once, and works on them during Run.
@@ -121,6 +128,10 @@ func (q *Queue) add(key Key, priority Priority) {
 	}
 	key = key.own()
 	state := q.state(key)
+	if wait := time.Until(state.notBefore); wait > 0 {
+		q.addAfter(key, wait, priority)
+		return
+	}
 	if state.queued == 0 {
 		q.queued++
 	}
@@ -160,19 +171,38 @@ func (q *Queue) Run(ctx context.Context, work func(Key) error) {
 		q.wake.Broadcast()
 	})()
 	var workers sync.WaitGroup
+	q.addWorker = func() { workers.Go(func() { q.serve(ctx, work) }) }
 	for range q.options.Workers {
-		workers.Go(func() {
-			for key, ok := q.next(ctx); ok; key, ok = q.next(ctx) {
-				started := time.Now()
-				err := survive(work, key)
-				q.finish(key, err)
-				if q.options.Done != nil {
-					q.options.Done(key, time.Since(started), err)
-				}
-			}
-		})
+		q.addWorker()
 	}
 	workers.Wait()
+}
+
+// serve is one worker. It ends with ctx, or when another has taken its place.
+func (q *Queue) serve(ctx context.Context, work func(Key) error) {
+	for key, ok := q.next(ctx); ok; key, ok = q.next(ctx) {
+		started := time.Now()
+		err := survive(work, key)
+		replaced := q.finish(key, err)
+		if q.options.Done != nil {
+			q.options.Done(key, time.Since(started), err)
+		}
+		if replaced {
+			return
+		}
+	}
+}
+
+// StepAside lets the work under way on a key go on without occupying a worker. It
+// is for work that waits for something slow. The caller must bound how many do so.
+func (q *Queue) StepAside(key Key) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if state := q.keys[key]; state != nil && state.working && !state.aside {
+		state.aside = true
+		q.count(key, -1)
+		q.addWorker()
+	}
 }
 
 func survive(work func(Key) error, key Key) (err error) {
@@ -244,18 +274,32 @@ func (q *Queue) count(key Key, change int) {
 	}
 }
 
-func (q *Queue) finish(key Key, err error) {
+// finish reports whether the work had stepped aside.
+func (q *Queue) finish(key Key, err error) (aside bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	state := q.keys[key]
-	state.working = false
-	q.count(key, -1)
+	aside = state.aside
+	state.working, state.aside = false, false
+	if aside {
+		// This worker will not come back for the key, should that be queued again.
+		q.wake.Signal()
+	} else {
+		q.count(key, -1)
+	}
 	if err == nil {
 		state.delay = 0
 	} else {
 		// Growing by half keeps the wait for a remedy below half the time that the fault has lasted.
 		state.delay = min(max(state.delay*3/2, q.options.MinDelay), q.options.MaxDelay)
-		q.addAfter(key, state.delay-rand.N(state.delay/5+1), Backlog)
+		asked := retryAfter(err)
+		q.addAfter(key, max(state.delay-rand.N(state.delay/5+1), asked), Backlog)
+		state.notBefore = time.Now().Add(asked)
+		if priority := state.queued; priority != 0 && asked > 0 {
+			state.queued = 0
+			q.queued--
+			q.addAfter(key, asked, priority)
+		}
 	}
 	switch {
 	case state.queued != 0:
@@ -263,4 +307,5 @@ func (q *Queue) finish(key Key, err error) {
 	case state.timer == nil:
 		delete(q.keys, key)
 	}
+	return aside
 }

@@ -4,102 +4,89 @@ import (
 	"maps"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/weft/cel"
-	"example.com/weft/internal/openapi"
-	"example.com/weft/internal/simpleschema"
-	"example.com/weft/pkg/api"
 )
 
-// Compile checks a definition, and reports every mistake in it, in a stable
-// order. The Graph is nil if and only if one of them is more than a warning.
-// It asks kinds for every kind that the definition names.
-func Compile(rgd *api.ResourceGraphDefinition, kinds Catalog, limits Limits) (*Graph, []Diagnostic) {
-	c := newCompiler(rgd, kinds, limits)
+// Compile checks a Source, and reports every mistake at its places. It asks
+// kinds for every kind that the source names.
+func Compile(source *Source, kinds Catalog, limits Limits) *Analysis {
+	c := &compiler{
+		source:      source,
+		kinds:       kinds,
+		draftOf:     map[*node]*draft{},
+		fieldCounts: map[*cel.Schema]int{},
+		status:      &cel.Schema{Type: "object"},
+		graph: &Program{
+			kind:            source.Owner.Kind,
+			limits:          limits.WithDefaults(),
+			readsOwner:      source.Owner.Variable != nil,
+			written:         writtenValues(source.Owner.Spec),
+			readiness:       source.Readiness,
+			crossNamespace:  source.CrossNamespace,
+			readyGates:      source.ReadyGates,
+			waitReasons:     source.WaitReasons,
+			ownerReferences: source.OwnerReferences,
+			propagation:     *source.Propagation.DeepCopy(),
+		},
+	}
 	if c.withinLimits() {
 		c.compile()
 	}
-	sortDiagnostics(c.diagnostics)
-	if c.failed() {
-		return nil, c.diagnostics
-	}
-	return c.graph, c.diagnostics
+	return &Analysis{compiler: c}
 }
 
-// compiler holds all that is needed only while a Graph is built.
+// compiler holds all that is needed only while a Program is built.
 type compiler struct {
-	spec  *api.DefinitionSpec
-	kinds Catalog
-	graph *Graph
-
-	diagnostics []Diagnostic
-	// root is the place of the definition's spec.
-	root place
+	source *Source
+	kinds  Catalog
+	graph  *Program
 
 	// sections has the common part first, and drafts is in declared order.
 	sections []*section
 	drafts   []*draft
 	draftOf  map[*node]*draft
+	groups   []group
+	regions  []region
+	// expressions has all that were compiled.
+	expressions []*expression
 
 	// used has the paths that expressions read from the instance.
-	used            usage
+	used            Usage
+	status          *cel.Schema
 	defaultDeletion *tree
 	fieldCounts     map[*cel.Schema]int
-	// warnedOfNamespace keeps a warning that has one remedy from repeating.
-	warnedOfNamespace bool
 	// tooLong says that the expressions together have passed their limit.
 	tooLong bool
-	// statusFields counts the fields that status expressions add to the CRD.
+	// statusFields counts the fields that status expressions add to the owner's schema.
 	statusFields int
 }
 
 // section is a part while it is compiled.
 type section struct {
 	*part
-	scope *cel.Scope
-	at    place
-}
-
-func newCompiler(rgd *api.ResourceGraphDefinition, kinds Catalog, limits Limits) *compiler {
-	c := &compiler{
-		spec:        &rgd.Spec,
-		kinds:       kinds,
-		draftOf:     map[*node]*draft{},
-		fieldCounts: map[*cel.Schema]int{},
-		graph: &Graph{
-			kind:            InstanceKind(rgd),
-			limits:          limits.withDefaults(),
-			healthy:         rgd.Spec.Readiness == api.ReadinessHealthy,
-			ownerReferences: rgd.Spec.OwnerReferences,
-		},
-	}
-	c.root = place{list: &c.diagnostics}.field("spec")
-	return c
+	source *Section
+	level  *level
 }
 
 func (c *compiler) withinLimits() bool {
-	count := len(c.spec.Resources)
-	for _, variant := range c.spec.Variants {
-		count += max(len(variant.Resources), 1)
+	count := countNodes(c.source.Common.Nodes)
+	for _, variant := range c.source.Variants {
+		count += max(countNodes(variant.Nodes), 1)
 	}
 	if limit := c.graph.limits.Resources; count > limit {
-		c.root.field("resources").asKey().errorf(codeLimit,
-			"%d resources are more than the limit of %d (%s); split the definition, or use forEach", count, limit, flagResources)
+		c.source.Common.At.AsKey().Errorf(CodeLimit,
+			"%d resources are more than the limit of %d (%s); split them up, or use forEach", count, limit, flagResources)
 		return false
 	}
 	return true
 }
 
 func (c *compiler) compile() {
-	named := c.checkNames()
-	c.checkSettings()
-	spec := c.parseSchema()
-	c.declare(spec)
-
-	c.defaultDeletion = c.deletionPolicy(c.spec.DeletionPolicy, c.sections[0], c.root.field("deletionPolicy"))
+	c.declare()
+	c.defaultDeletion = c.deletionPolicy(c.source.DeletionPolicy, newSite(c.sections[0], inPolicy), c.source.At.Field("deletionPolicy"))
 	// Defs go first, because their readers need their types.
 	for _, d := range c.drafts {
 		c.compileDef(d)
@@ -109,97 +96,81 @@ func (c *compiler) compile() {
 			c.compileResource(d)
 		}
 	}
+	for _, g := range c.groups {
+		c.shareOuterEdges(g)
+	}
 	c.compileWhens()
-	status := c.compileStatus()
+	c.compileDeleteWhen()
+	c.checkHooks()
+	c.status = c.compileStatus()
 
 	c.order()
 	c.checkInstalled()
-	if named {
-		c.buildCRD(spec, status)
-	}
 	// A broken expression reads less than its author meant it to.
-	if !c.failed() {
-		c.warnOfUnusedFields(&spec)
+	if !c.source.At.report.Failed() {
 		c.warnOfUnguardedAlternatives()
+		c.traceSecrets()
 	}
-}
-
-func (c *compiler) failed() bool {
-	return slices.ContainsFunc(c.diagnostics, func(d Diagnostic) bool { return !d.Warning })
-}
-
-func (c *compiler) parseSchema() apiextensionsv1.JSONSchemaProps {
-	at := c.root.field("schema")
-	fields := decodeMapping(c.spec.Schema.Spec, at.field("spec"))
-	types := decodeMapping(c.spec.Schema.Types, at.field("types"))
-	spec, errs := simpleschema.Parse(fields, types, c.graph.limits.Depth)
-	for _, err := range errs {
-		message := err.Message
-		if err.PastMaxDepth {
-			message += " (" + flagDepth + ")"
-		}
-		if err.Suggestion != "" {
-			message += "; " + err.Suggestion
-		}
-		at.field(err.Path...).errorf(codeSchema, "%s", message)
-	}
-	return spec
 }
 
 // declare gives every id its type, so that resources may come in any order.
-func (c *compiler) declare(spec apiextensionsv1.JSONSchemaProps) {
-	scope := cel.NewScope(cel.Delimiters(c.spec.Delimiters), c.graph.limits.forExpressions())
-	scope.Declare(instanceName, openapi.Object(&apiextensionsv1.JSONSchemaProps{
-		Type:       "object",
-		Properties: map[string]apiextensionsv1.JSONSchemaProps{"spec": spec},
-	}))
-	c.graph.common = c.declareSection("", scope, c.root, c.spec.Resources)
+func (c *compiler) declare() {
+	root := &scope{Scope: cel.NewScope(cel.Delimiters(c.source.Delimiters), c.graph.limits.ForExpressions())}
+	if owner := c.source.Owner.Variable; owner != nil {
+		root.Declare(instanceName, owner)
+	}
+	c.noteRegion(c.source.At, root, nil)
+	c.declareSection(&c.source.Common, &level{names: newNames(nil), scope: root})
 
-	for i, variant := range c.spec.Variants {
-		at := c.root.field("variants").item(i)
+	for i := range c.source.Variants {
+		variant := &c.source.Variants[i]
+		at := variant.At
 		at.variant = variant.Name
-		c.checkVariantName(variant.Name, at.field("name"))
-		c.graph.variants = append(c.graph.variants, c.declareSection(variant.Name, scope.Child(), at, variant.Resources))
+		c.checkVariantName(variant.Name, at.Field("name"))
+		private := &level{names: newNames(c.graph.common.names), scope: root.Child()}
+		c.graph.variants = append(c.graph.variants, c.declareSection(variant, private))
 	}
 }
 
-func (c *compiler) declareSection(name string, scope *cel.Scope, at place, resources []api.Resource) *part {
-	s := &section{part: &part{name: name, ids: map[string]*node{}, insists: map[*node]bool{}}, scope: scope, at: at}
+func (c *compiler) declareSection(source *Section, l *level) *part {
+	s := &section{part: &part{name: source.Name, names: l.names, insists: map[*node]bool{}}, source: source, level: l}
 	c.sections = append(c.sections, s)
 	if c.graph.common == nil {
 		c.graph.common = s.part
 	}
-	for i := range resources {
-		c.declareResource(s, &resources[i], at.field("resources").item(i))
+	for i := range source.Nodes {
+		c.declareNode(s, l, &source.Nodes[i])
 	}
 	return s.part
 }
 
 func (c *compiler) compileWhens() {
-	for i, variant := range c.spec.Variants {
-		if variant.When != "" {
+	for _, s := range c.sections[1:] {
+		if s.source.When != "" {
+			at := s.source.At.Base().Field("when")
+			at.variant = s.name
 			// The common section, because a variant's own ids do not exist before it is chosen.
-			s := c.sections[i+1]
-			s.when = c.predicate(variant.When, newSite(c.sections[0], inWhen), s.at.field("when"))
+			s.when = c.predicate(s.source.When, newSite(c.sections[0], inWhen), at)
 		}
 	}
 }
 
-// decodeMapping reads a free-form part of a definition. It gives nil for none.
-func decodeMapping(raw runtime.RawExtension, at place) map[string]any {
-	if !isSet(raw) {
+// DecodeMapping reads a free-form part of a definition. It gives nil for none.
+func DecodeMapping(raw runtime.RawExtension, at Place) map[string]any {
+	if !IsSet(raw) {
 		return nil
 	}
 	data, err := raw.MarshalJSON()
 	var mapping map[string]any
 	if err != nil || json.Unmarshal(data, &mapping) != nil {
-		at.errorf(codeType, "must be a mapping")
+		at.Errorf(CodeType, "must be a mapping")
 		return nil
 	}
 	return mapping
 }
 
-func isSet(raw runtime.RawExtension) bool {
+// IsSet reports whether a free-form part of a document is given.
+func IsSet(raw runtime.RawExtension) bool {
 	return raw.Object != nil || len(raw.Raw) > 0 && string(raw.Raw) != "null"
 }
 

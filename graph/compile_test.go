@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/graph"
+	"example.com/weft/internal/frontend"
 	"example.com/weft/pkg/api"
 )
 
@@ -28,7 +29,7 @@ func TestDiagnostics(t *testing.T) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			spec, err := os.ReadFile(file)
 			require.NoError(t, err)
-			g, diagnostics := graph.Compile(definition(t, string(spec)), catalog(t), graph.Limits{})
+			g, diagnostics := frontend.CompileDefinition(definition(t, string(spec)), catalog(t), graph.Limits{})
 			assert.Equal(t, g == nil, slices.ContainsFunc(diagnostics, func(d graph.Diagnostic) bool { return !d.Warning }))
 
 			var got strings.Builder
@@ -47,7 +48,7 @@ func TestDiagnostics(t *testing.T) {
 }
 
 func TestDiagnosticLeadsToThePlaceInTheDocument(t *testing.T) {
-	_, diagnostics := graph.Compile(definition(t, `
+	_, diagnostics := frontend.CompileDefinition(definition(t, `
 variants:
 - name: aws
   resources:
@@ -74,7 +75,7 @@ func (brokenCatalog) Kind(schema.GroupVersionKind) (graph.Kind, error) {
 }
 
 func TestAFailedLookupIsNotTakenForAMissingKind(t *testing.T) {
-	g, diagnostics := graph.Compile(definition(t, `
+	g, diagnostics := frontend.CompileDefinition(definition(t, `
 resources: [{id: a, includeWhen: ["${true}"], template: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}]
 `), brokenCatalog{}, graph.Limits{})
 	assert.Nil(t, g)
@@ -98,7 +99,7 @@ resources: [{id: a, forEach: [{i: "${[1]}"}, {j: "${[1]}"}], template: {apiVersi
 	} {
 		t.Run(test.flag, func(t *testing.T) {
 			compile(t, test.spec)
-			g, diagnostics := graph.Compile(definition(t, test.spec), catalog(t), test.limits)
+			g, diagnostics := frontend.CompileDefinition(definition(t, test.spec), catalog(t), test.limits)
 			assert.Nil(t, g)
 			require.Len(t, diagnostics, 1)
 			assert.Contains(t, diagnostics[0].Message, test.flag)
@@ -109,7 +110,7 @@ resources: [{id: a, forEach: [{i: "${[1]}"}, {j: "${[1]}"}], template: {apiVersi
 func TestExpressionsThatAreTooLongTogetherAreReportedOnce(t *testing.T) {
 	// Space is the cheapest thing to parse that counts towards the limit.
 	spec := "resources: [{id: a, def: {a: [" + strings.Repeat(`"${1`+strings.Repeat(" ", 32000)+`+ 1}",`, 100) + "]}}]"
-	g, diagnostics := graph.Compile(definition(t, spec), catalog(t), graph.Limits{})
+	g, diagnostics := frontend.CompileDefinition(definition(t, spec), catalog(t), graph.Limits{})
 	assert.Nil(t, g)
 	require.Len(t, diagnostics, 1)
 	assert.Contains(t, diagnostics[0].Message, "shared length limit of 262144 tokens")
@@ -124,7 +125,7 @@ func TestAStatusTooLargeForACRDIsRefused(t *testing.T) {
 		fmt.Fprintf(&spec, "f%d: '${web}', ", i)
 	}
 	spec.WriteString("}}\nresources: [{id: web, externalRef: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}}]")
-	g, diagnostics := graph.Compile(definition(t, spec.String()), catalog(t), graph.Limits{})
+	g, diagnostics := frontend.CompileDefinition(definition(t, spec.String()), catalog(t), graph.Limits{})
 	assert.Nil(t, g)
 	require.Len(t, diagnostics, 1)
 	assert.Contains(t, diagnostics[0].Message, "more than the limit of 30000 fields")
@@ -150,7 +151,7 @@ func TestDefsThatKeepDoublingAreRefused(t *testing.T) {
 	for i := range 60 {
 		fmt.Fprintf(&spec, "- {id: d%d, def: {a: '${d%d}', b: '${d%[2]d}'}}\n", i+1, i)
 	}
-	g, diagnostics := graph.Compile(definition(t, spec.String()), catalog(t), graph.Limits{})
+	g, diagnostics := frontend.CompileDefinition(definition(t, spec.String()), catalog(t), graph.Limits{})
 	assert.Nil(t, g)
 	assert.Contains(t, diagnostics[0].Message, "more than the limit of 100000 fields")
 }
@@ -222,7 +223,7 @@ func BenchmarkCompile(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if g, diagnostics := graph.Compile(rgd, kinds, graph.Limits{}); g == nil {
+				if g, diagnostics := frontend.CompileDefinition(rgd, kinds, graph.Limits{}); g == nil {
 					b.Fatal(diagnostics)
 				}
 			}

@@ -19,17 +19,28 @@ func (c *compiler) compileDef(d *draft) {
 		c.compileDefsReadBy(d, text)
 	}
 
+	for _, entry := range d.source.ForEach {
+		for _, name := range sortedKeys(entry) {
+			c.compileDefsReadBy(d, entry[name])
+		}
+	}
+
 	c.compileResource(d)
 	if d.mapping == nil {
 		return
 	}
-	d.body = c.tree(d.mapping, nil, d.site(inDef), d.at.field("def"))
+	s := c.compileForEach(d, inDef)
+	c.noteRegion(d.bodyAt, s.scope, nil)
+	d.body = c.tree(d.mapping, nil, s, d.bodyAt)
 	d.live, d.sensitive = d.body.origin&fromCluster != 0, d.body.origin&fromSecret != 0
 	schema := defSchema(d.body)
 	if c.countFields(schema) > maxDefFields {
-		d.at.field("def").asKey().errorf(codeLimit, "its type has more than the limit of %d fields; keep parts of other values, and not the whole", maxDefFields)
-	} else if d.section.ids[d.ID] == d.node {
-		d.section.scope.Declare(d.ID, schema)
+		d.bodyAt.AsKey().Errorf(CodeLimit, "its type has more than the limit of %d fields; keep parts of other values, and not the whole", maxDefFields)
+	} else if d.level.names.nodes[d.source.ID] == d.node {
+		d.level.declare(d.source.ID, d.valueSchema(schema))
+	}
+	if c.source.DefsRepeat {
+		c.compileReadiness(d, schema)
 	}
 }
 
@@ -64,9 +75,10 @@ func (c *compiler) compileDefsReadBy(d *draft, value any) {
 		}
 	case string:
 		// Mistakes are reported when the text is compiled again, with all types known.
-		if e, _ := d.section.scope.Compile(value); e != nil {
+		if e, _ := d.level.scope.Compile(value); e != nil {
 			for _, read := range e.Reads() {
-				if n := c.graph.lookup(d.section.part, read.Variable); n != nil {
+				nodes, _ := d.level.names.resolve(read.Variable, read.Path)
+				for _, n := range nodes {
 					c.compileDef(c.draftOf[n])
 				}
 			}

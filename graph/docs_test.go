@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/weft/graph"
+	"example.com/weft/internal/frontend"
 	"example.com/weft/pkg/api"
 )
 
@@ -30,7 +31,7 @@ func TestExamplesInTheReferenceCompileAndWalk(t *testing.T) {
 			spec = asYAML(t, object(t, spec)["spec"])
 		}
 		rgd := definition(t, spec)
-		g, diagnostics := graph.Compile(rgd, catalog(t), graph.Limits{})
+		g, diagnostics := frontend.CompileDefinition(rgd, catalog(t), graph.Limits{})
 		require.NotNil(t, g, "%s\n%v", spec, diagnostics)
 		// An example of a schema alone reads none of its fields.
 		if len(g.Order()) > 0 {
@@ -45,10 +46,11 @@ func TestTheReferenceNamesEveryField(t *testing.T) {
 	page := reference(t)
 	for _, value := range []any{
 		api.DefinitionSpec{}, api.Schema{}, api.Resource{}, api.Variant{}, api.Version{}, api.ExternalMetadata{}, api.MetadataPropagation{},
+		api.CommonFields{}, api.FailureRule{}, api.Cluster{}, api.KubeconfigSecret{},
 	} {
 		for field := range reflect.TypeOf(value).Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			assert.True(t, strings.Contains(page, "`"+name+"`"), "%T lacks %s", value, name)
+			assert.True(t, field.Anonymous || strings.Contains(page, "`"+name+"`"), "%T lacks %s", value, name)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/weft/cel"
@@ -15,6 +14,8 @@ type obstacle struct {
 	// failed is unset for a wait.
 	failed  bool
 	message string
+	// reason is as in Outcome.
+	reason string
 	// on is the resource that is waited for, and field what it has yet to report.
 	on    *node
 	field string
@@ -36,20 +37,25 @@ func wait(format string, args ...any) *obstacle {
 
 func waitOn(n *node) *obstacle { return &obstacle{message: "waiting for " + n.ID, on: n} }
 
-// worse picks the obstacle to report: the first failure, or else the first wait.
+// worse picks the obstacle to report: the first failure, or else the first wait
+// with a reason of its own, since that often needs a person, or else the first wait.
 func worse(first, second *obstacle) *obstacle {
-	if first == nil || !first.failed && second != nil && second.failed {
+	if second.severity() > first.severity() {
 		return second
 	}
 	return first
 }
 
-// quote shows a rendered value in a message, unless it may be a Secret's.
-func (n *node) quote(value string) string {
-	if n.sensitive {
-		return "a value that is not shown"
+func (o *obstacle) severity() int {
+	switch {
+	case o == nil:
+		return 0
+	case o.failed:
+		return 3
+	case o.reason != "":
+		return 2
 	}
-	return strconv.Quote(shorten(value))
+	return 1
 }
 
 // shorten puts a text on one line of a length that suits a message.
@@ -60,28 +66,6 @@ func shorten(text string) string {
 		return strings.ToValidUTF8(text[:most], "") + "..."
 	}
 	return text
-}
-
-// local is the current value of an iterator, or of each.
-type local struct {
-	name  string
-	value any
-}
-
-func (w *walk) variable(name string) (any, bool) {
-	if name == instanceName {
-		return w.instance, true
-	}
-	for _, l := range w.locals {
-		if l.name == name {
-			return l.value, true
-		}
-	}
-	if n := w.graph.lookup(w.variant, name); n != nil {
-		value := w.state(n).value
-		return value, value != nil
-	}
-	return nil, false
 }
 
 // absent reports whether present() is false for a resource.
@@ -97,11 +81,18 @@ func (w *walk) evaluate(e *expression, target *cel.Schema, owner *node) (any, *o
 			return nil, waitOn(need.node)
 		}
 	}
+	w.current = e
 	value, err := e.Eval(w.variables, target, w.budget)
+	if missing, ok := errors.AsType[*cel.MissingError](err); ok && e.mayLackAZero(missing) {
+		w.zeroes = true
+		value, err = e.Eval(w.variables, target, w.budget)
+		w.zeroes = false
+	}
 	if err == nil {
 		return value, nil
 	}
-	if e.origin&fromSecret != 0 || owner != nil && owner.sensitive || slices.ContainsFunc(e.needs, func(n need) bool { return n.node.sensitive }) {
+	sensitive := func(n need) bool { return w.isSensitive(n.node) }
+	if e.origin&fromSecret != 0 || w.tracer.of(e) != 0 || owner != nil && w.isSensitive(owner) || slices.ContainsFunc(e.needs, sensitive) {
 		err = cel.Redact(err)
 	}
 	if missing, ok := errors.AsType[*cel.MissingError](err); ok {
@@ -121,12 +112,6 @@ func (n *node) guards(other *node) bool {
 	return n != nil && slices.ContainsFunc(n.edges, func(e *edge) bool { return e.to == other && e.guarded })
 }
 
-// settled reports whether a resource holds back no dependent.
-func (w *walk) settled(n *node, guarded bool) bool {
-	s := w.state(n)
-	return s.obstacle == nil || s.missing && guarded && s.heldBy == nil
-}
-
 func (w *walk) unreadyNeed(e *expression, owner *node) *node {
 	for _, need := range e.needs {
 		if need.node != owner && !w.settled(need.node, need.guarded || owner.guards(need.node)) {
@@ -138,17 +123,23 @@ func (w *walk) unreadyNeed(e *expression, owner *node) *node {
 
 // explainMissing tells data that may still arrive from data that never will.
 func (w *walk) explainMissing(e *expression, missing *cel.MissingError) *obstacle {
-	n := w.graph.lookup(w.variant, missing.Variable)
+	n, path := e.names.resolveText(missing.Variable, missing.Path)
+	if slices.ContainsFunc(w.locals, func(l local) bool { return l.name == missing.Variable }) {
+		n = nil
+	}
 	switch {
-	case missing.Variable == instanceName:
+	case w.graph.isOwner(missing.Variable) && missing.Awaited:
+		return wait("the %s to set %s, which is needed for %s", w.graph.kind.Kind, missing.Path, e.where)
+	case w.graph.isOwner(missing.Variable):
 		return &obstacle{failed: true, unset: true, message: fmt.Sprintf("the %s does not set %s, which is needed for %s", w.graph.kind.Kind, missing.Path, e.where)}
 	case n != nil && w.state(n).excluded:
 		return &obstacle{failed: true, unset: true, excluded: true, message: fmt.Sprintf("%s: %s is excluded, so it can be read only where present(%[2]s) holds", e.where, n.ID)}
 	case n != nil && w.state(n).missing:
 		return waitOn(n)
 	case n != nil && n.Role != RoleDef:
-		return &obstacle{message: fmt.Sprintf("waiting for %s to %s", n.ID, reportField(missing.Path)), on: n, field: missing.Path}
-	case e.origin&fromCluster == 0 || n != nil && !n.live:
+		return &obstacle{message: fmt.Sprintf("waiting for %s to %s", n.ID, reportField(path)), on: n, field: path}
+	// A Graph has no input that could be at fault, and its authors build gates from missing keys.
+	case w.graph.readsOwner && (e.origin&fromCluster == 0 || n != nil && !n.live):
 		return &obstacle{failed: true, unset: true, message: fmt.Sprintf("%s: %v", e.where, missing)}
 	}
 	return &obstacle{message: fmt.Sprintf("waiting for data: %v", missing), field: missing.Path}
@@ -225,7 +216,7 @@ func (w *walk) renderMapping(t *tree, owner *node) (any, *obstacle) {
 		}
 		value, stop := w.render(f.value, owner)
 		if _, twice := mapping[name]; twice && value != nil {
-			stop = failure("two keys of one map come out as %s", owner.quote(name))
+			stop = failure("two keys of one map come out as %s", w.quote(owner, name))
 		}
 		if worst = worse(worst, stop); worst != nil && worst.failed {
 			break

@@ -14,8 +14,14 @@ type expression struct {
 	// where names the field in messages.
 	where string
 	// needs has the resources that it reads or calls present() on.
-	needs  []need
-	origin origin
+	needs []need
+	// names resolves its variables.
+	names *names
+	// sources has all that it reads, also through iterators, and lists has those iterators' lists.
+	sources []source
+	lists   []*expression
+	taint   taint
+	origin  origin
 	// broken says that its mistakes are reported, so it needs no further checks.
 	broken bool
 }
@@ -25,15 +31,41 @@ type need struct {
 	guarded bool
 }
 
+// source is a path that is read from a resource, or from the owner if node is nil.
+type source struct {
+	node     *node
+	path     []string
+	revealed bool
+	// parts says what is read from the items of a collection, where path ends. Their paths start at the node too.
+	parts []cel.Part
+}
+
+// anyStep in a source's path is each item of a list, or each value of a map.
+const anyStep = cel.AnyItem
+
+// part returns the part of a resource's body that the source reads, or nil. For a reference there is none.
+func (s source) part() *tree {
+	if s.node.Role == RoleReference {
+		return nil
+	}
+	return s.node.body.at(s.pathInObject())
+}
+
+// pathInObject leaves out the step into a collection.
+func (s source) pathInObject() []string {
+	if s.node.Collection && len(s.path) > 0 {
+		return s.path[1:]
+	}
+	return s.path
+}
+
 // origin says where a value may come from, also through defs and iterators.
 type origin uint8
 
 const (
 	// fromCluster is any object but the instance. Data that it lacks may still arrive.
 	fromCluster origin = 1 << iota
-	// fromInput is what the instance's owner chooses.
-	fromInput
-	// fromSecret is whatever can hold a Secret's data, and fromSecretData what is likely to.
+	// fromSecret is whatever can hold a Secret's data, and fromSecretData what reads it outright, outside reveal().
 	fromSecret
 	fromSecretData
 	fromSeed
@@ -44,6 +76,9 @@ type use string
 
 const (
 	inTemplate    use = "a template"
+	inPatch       use = "a patch"
+	inFailedWhen  use = "failedWhen"
+	inDeleteWhen  use = "deleteWhen"
 	inReference   use = "externalRef"
 	inDef         use = "a def"
 	inIncludeWhen use = "includeWhen"
@@ -61,19 +96,22 @@ type site struct {
 	section *section
 	// owner is nil outside a resource.
 	owner *draft
-	scope *cel.Scope
-	// locals has the iterators, or each.
-	locals map[string]origin
+	scope *scope
+	names *names
+	// locals has the list of each iterator, and nil for each.
+	locals map[string]*expression
 }
 
-func newSite(s *section, u use) site { return site{use: u, section: s, scope: s.scope} }
+func newSite(s *section, u use) site {
+	return site{use: u, section: s, scope: s.level.scope, names: s.level.names}
+}
 
 func (d *draft) site(u use) site {
-	return site{use: u, section: d.section, owner: d, scope: d.section.scope}
+	return site{use: u, section: d.section, owner: d, scope: d.level.scope, names: d.level.names}
 }
 
 // expression compiles a string. It gives nil for plain text.
-func (c *compiler) expression(text string, s site, at place) *expression {
+func (c *compiler) expression(text string, s site, at Place) *expression {
 	compiled, problems := s.scope.Compile(text)
 	if compiled == nil {
 		return nil
@@ -85,17 +123,19 @@ func (c *compiler) expression(text string, s site, at place) *expression {
 		}
 		c.tooLong = true
 	}
-	before := len(c.diagnostics)
-	e := &expression{Expression: compiled, where: describePlace(at), broken: len(problems) > 0}
+	before := at.report.Len()
+	e := &expression{Expression: compiled, where: at.relative().String(), names: s.names, broken: len(problems) > 0}
+	c.expressions = append(c.expressions, e)
 	for _, problem := range problems {
-		c.reportProblem(problem, s, at.from(problem.Offset))
+		c.reportProblem(problem, s, at.from(text, problem.Offset).to(problem.End))
 	}
 	for _, call := range compiled.Calls() {
-		c.noteCall(e, call, s, at.from(call.Offset))
+		c.noteCall(e, call, s, at.from(text, call.Offset))
 	}
 	for _, read := range compiled.Reads() {
-		c.noteRead(e, read, s, at.from(read.Offset))
+		c.noteRead(e, read, s, at.from(text, read.Offset))
 	}
+	checkLevels(e, s, at)
 	if s.owner == nil {
 		for _, n := range e.needs {
 			if !n.guarded {
@@ -103,193 +143,70 @@ func (c *compiler) expression(text string, s site, at place) *expression {
 			}
 		}
 	}
-	e.broken = slices.ContainsFunc(c.diagnostics[before:], func(d Diagnostic) bool { return !d.Warning })
+	e.broken = at.report.failedSince(before)
 	return e
 }
 
-// describePlace names a field as the owner of an instance would.
-func describePlace(at place) string {
-	switch {
-	case at.resource != "":
-		return withinResource(at.path).String()
-	case at.variant != "":
-		return at.path[3:].String()
-	case at.path[1].Name == "schema":
-		return at.path[2:].String()
-	}
-	return at.path[1:].String()
-}
-
-func (c *compiler) reportProblem(p cel.Problem, s site, at place) {
+func (c *compiler) reportProblem(p cel.Problem, s site, at Place) {
 	isIterator := s.owner != nil && slices.ContainsFunc(s.owner.source.ForEach, func(d api.Dimension) bool { return d[p.Variable] != "" })
 	switch {
 	case p.Limit != "":
-		at.errorf(codeLimit, "%s (%s)", p.Message, flagOf(p.Limit))
+		at.Errorf(CodeLimit, "%s (%s)", p.Message, flagOf(p.Limit))
 	case p.Variable == "":
-		at.suggesting(p.Suggestion).errorf(codeExpression, "%s", p.Message)
-	case p.Variable == instanceName && (p.Path == "status" || strings.HasPrefix(p.Path, "status.")):
-		at.errorf(codeMisplaced, "schema.status cannot be read, since it is computed from the resources; read the resource, or share the value through a def")
-	case p.Path != "":
-		at.suggesting(p.Suggestion).errorf(codeUnknownField, "%s", p.Message)
-	case isIterator && s.use == inReadyWhen:
-		at.errorf(codeMisplaced, "readyWhen cannot read the iterator %s; each is the object of one item", p.Variable)
+		at.Suggesting(p.Suggestion).Errorf(CodeExpression, "%s", p.Message)
+	case c.graph.isOwner(p.Variable) && (p.Field == "status" || strings.HasPrefix(p.Field, "status.")):
+		at.Errorf(CodeMisplaced, "schema.status cannot be read, since it is computed from the resources; read the resource, or share the value through a def")
+	case p.Field != "":
+		at.Suggesting(p.Suggestion).Errorf(CodeUnknownField, "%s", p.Message)
+	case isIterator && s.judges():
+		at.Errorf(CodeMisplaced, "%s cannot read the iterator %s; each is the object of one item", s.use, p.Variable)
 	case isIterator:
-		at.errorf(codeMisplaced, "%s cannot read the iterator %s, which exists only in the template; filter the list to leave items out", s.use, p.Variable)
+		at.Errorf(CodeMisplaced, "%s cannot read the iterator %s, which exists only in the template; filter the list to leave items out", s.use, p.Variable)
 	case p.Variable == itemName:
-		at.errorf(codeMisplaced, "each exists only in the readyWhen of a collection")
+		at.Errorf(CodeMisplaced, "each exists only in the readyWhen of a collection")
 	case c.privateTo(p.Variable) != "":
-		at.errorf(codeUnknownName, "%s cannot be read here%s", p.Variable, c.privateTo(p.Variable))
+		at.Errorf(CodeUnknownName, "%s cannot be read here%s", p.Variable, c.privateTo(p.Variable))
 	default:
-		at.suggesting(p.Suggestion).errorf(codeUnknownName, "%s", p.Message)
+		at.Suggesting(p.Suggestion).Errorf(CodeUnknownName, "%s", p.Message)
 	}
 }
 
 // privateTo gives the end of a message about an id that only a variant has.
 func (c *compiler) privateTo(id string) string {
 	for _, variant := range c.graph.variants {
-		if variant.ids[id] != nil {
+		if variant.names.has(id) {
 			return "; it is private to the resources and status of variant " + variant.name
 		}
 	}
 	return ""
 }
 
-func (c *compiler) noteRead(e *expression, read cel.Read, s site, at place) {
-	if from, ok := s.locals[read.Variable]; ok {
-		e.origin |= from
-		return
-	}
-	if read.Variable == instanceName {
-		c.noteInstanceRead(e, read.Path, at)
-		return
-	}
-	n := c.graph.lookup(s.section.part, read.Variable)
-	if n == nil {
-		return
-	}
-	e.origin |= n.originOf(read.Path, e.String())
-	if edge := c.use(e, n, false, s, at); edge != nil && len(read.Path) > 0 {
-		edge.fields = append(edge.fields, namesPath(read.Path).String())
-	}
-}
-
-func (c *compiler) noteInstanceRead(e *expression, path []string, at place) {
-	c.used.add(path)
-	switch strings.Join(path, ".") {
-	case "metadata.namespace":
-		if !c.graph.kind.Namespaced {
-			at.errorf(codeUnknownField, "a cluster-scoped instance has no namespace; take one from its spec")
-		}
-	case "apiVersion", "kind", "metadata.uid":
-	default:
-		e.origin |= fromInput
-	}
-}
-
-// originOf says where the value at a path of this resource comes from.
-func (n *node) originOf(path []string, source string) origin {
-	if n.Role == RoleDef {
-		return n.body.originAt(path)
-	}
-	switch {
-	case !n.isSecret() || len(path) > 0 && path[0] != "data" && path[0] != "stringData":
-		return fromCluster
-	// A path ends at a collection, so only the source hints at what is read from its items.
-	case n.Collection && strings.Count(source, "data") == strings.Count(source, "metadata") && source[2:len(source)-1] != n.ID:
-		return fromCluster | fromSecret
-	}
-	return fromCluster | fromSecret | fromSecretData
-}
-
-// use records that an expression needs a resource. It returns the edge that
-// this gives the expression's owner, if any.
-func (c *compiler) use(e *expression, n *node, guarded bool, s site, at place) *edge {
-	if i := slices.IndexFunc(e.needs, func(other need) bool { return other.node == n }); i >= 0 {
-		if s.owner == nil {
-			return nil
-		}
-		return s.owner.edgeTo[n]
-	}
-	e.needs = append(e.needs, need{node: n, guarded: guarded})
-
-	switch self := s.owner != nil && n == s.owner.node; {
-	case s.use == inPolicy:
-		at.errorf(codeMisplaced, "deletionPolicy may read only schema, because it is needed when %s is gone", n.ID)
-	case s.use == inReadyWhen && !self:
-		at.errorf(codeMisplaced, "readyWhen may read only the resource itself and schema; to wait for %s, list it in dependsOn", n.ID)
-	case s.use == inWhen && n.Role == RoleTemplate:
-		at.errorf(codeMisplaced, "when may read only schema, references and defs, and %s is a template", n.ID)
-	case self && s.use != inReadyWhen:
-		at.errorf(codeCycle, "%s reads itself; put a value that is needed twice in a def of its own", n.ID)
-	case s.owner != nil && !self:
-		return s.owner.edge(n).reading(guarded)
-	}
-	return nil
-}
-
-func (e *edge) reading(guarded bool) *edge {
-	e.reads, e.guarded = true, e.guarded || guarded
-	return e
-}
-
-var builtInConditions = []string{
-	api.ConditionInstanceManaged, api.ConditionGraphResolved, api.ConditionResourcesReady, api.ConditionReady,
-}
-
-// noteCall goes before noteRead, so that a need is guarded from the start.
-func (c *compiler) noteCall(e *expression, call cel.Call, s site, at place) {
-	switch call.Function {
-	case cel.FuncPresent:
-		n := c.graph.lookup(s.section.part, call.Variable)
-		if n != nil {
-			n.probed = true
-			c.use(e, n, true, s, at)
-		} else if !e.broken {
-			at.errorf(codeMisplaced, "present() takes a resource id, and %s is none; has() tests a field", call.Variable)
-		}
-	case cel.FuncSeededString:
-		e.origin |= fromSeed
-	case cel.FuncPassword:
-		at.errorf(codeMisplaced, "random.password() must be the whole value of a key in a Secret's stringData; others can read it from that Secret")
-	case cel.FuncOmit:
-		if slices.Contains([]use{inIncludeWhen, inReadyWhen, inForEach, inPolicy, inWhen}, s.use) {
-			at.errorf(codeMisplaced, "omit() leaves out a field, and means nothing in %s", s.use)
-		}
-	case cel.FuncNewCondition, cel.FuncCondition:
-		if s.use != inConditions {
-			at.errorf(codeMisplaced, "%s() can be called only in status.conditions", call.Function)
-		} else if call.Function == cel.FuncCondition && call.Variable == instanceName {
-			checkChoice(call.ConditionType, at, builtInConditions...)
-		}
-	}
-}
-
 // standalone compiles a string that must be one expression. It gives nil after a mistake.
-func (c *compiler) standalone(text string, s site, at place) *expression {
+func (c *compiler) standalone(text string, s site, at Place) *expression {
 	// YAML's | and > end a text with a newline.
 	e := c.expression(strings.TrimRight(text, " \t\r\n"), s, at)
 	switch {
 	case e != nil && e.broken:
 		return nil
-	case e == nil && c.spec.Delimiters == api.DelimitersAngle:
-		at.errorf(codeExpression, "must be an expression, written $<...>")
+	case e == nil && c.source.Delimiters == api.DelimitersAngle:
+		at.Errorf(CodeExpression, "must be an expression, written $<...>")
 	case e == nil:
-		at.errorf(codeExpression, "must be an expression, written ${...}")
+		at.Errorf(CodeExpression, "must be an expression, written ${...}")
 	case !e.Standalone():
-		at.errorf(codeExpression, "must be one expression, with no text around it")
+		at.Errorf(CodeExpression, "must be one expression, with no text around it")
 	default:
 		return e
 	}
 	return nil
 }
 
-func (c *compiler) predicate(text string, s site, at place) *expression {
+func (c *compiler) predicate(text string, s site, at Place) *expression {
 	e := c.standalone(text, s, at)
 	if e == nil {
 		return nil
 	}
 	if t := e.Type(); !isUntyped(t.Schema) && t.Schema.Type != "boolean" {
-		at.errorf(codeType, "%s needs true or false, but this is %s", s.use, t.Name)
+		at.Errorf(CodeType, "%s needs true or false, but this is %s", s.use, t.Name)
 	}
 	return e
 }

@@ -4,70 +4,46 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"example.com/weft/graph"
-	"example.com/weft/internal/kinds"
-	"example.com/weft/pkg/api"
+	"example.com/weft/internal/frontend"
+	"example.com/weft/internal/frontend/frontendtest"
 )
 
-// catalog has the built-in kinds and Database.
-func catalog(t testing.TB) *kinds.Set {
-	data, err := os.ReadFile("testdata/database-crd.yaml")
+var (
+	catalog       = frontendtest.Catalog
+	definition    = frontendtest.Definition
+	compile       = frontendtest.Compile
+	compileWithin = frontendtest.CompileWithin
+	object        = frontendtest.Object
+)
+
+func asYAML(t *testing.T, value any) string {
+	data, err := yaml.Marshal(value)
 	require.NoError(t, err)
-	crd := &apiextensionsv1.CustomResourceDefinition{}
-	require.NoError(t, yaml.UnmarshalStrict(data, crd))
-	set := &kinds.Set{}
-	set.Add(crd)
-	return set
+	return string(data)
 }
 
-// definition reads the spec of a definition. Its kind is App unless it says otherwise.
-func definition(t testing.TB, spec string) *api.ResourceGraphDefinition {
-	t.Helper()
-	rgd := &api.ResourceGraphDefinition{Spec: api.DefinitionSpec{Schema: api.Schema{Kind: "App", APIVersion: "v1"}}}
-	require.NoError(t, yaml.UnmarshalStrict([]byte(spec), &rgd.Spec))
-	return rgd
-}
-
-func compile(t testing.TB, spec string) *graph.Graph {
-	t.Helper()
-	return compileWithin(t, spec, graph.Limits{})
-}
-
-func compileWithin(t testing.TB, spec string, limits graph.Limits) *graph.Graph {
-	t.Helper()
-	g, diagnostics := graph.Compile(definition(t, spec), catalog(t), limits)
-	require.NotNil(t, g, "%v", diagnostics)
-	return g
-}
-
-// object reads YAML with whole numbers as int64, as clients of Kubernetes do.
-func object(t testing.TB, text string) map[string]any {
-	t.Helper()
-	out := map[string]any{}
-	require.NoError(t, utilyaml.Unmarshal([]byte(text), &out))
-	return out
-}
+var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // instance gives the App named one in the namespace home.
 func instance(t testing.TB, spec string) graph.Instance {
 	t.Helper()
-	return graph.Instance{Object: object(t, `{apiVersion: kro.run/v1, kind: App, metadata: {name: one, namespace: home, uid: u1}, spec: `+spec+`}`)}
+	return graph.Instance{Now: noon, Object: object(t, `{apiVersion: kro.run/v1, kind: App, metadata: {name: one, namespace: home, uid: u1, creationTimestamp: "2030-01-01T11:00:00Z"}, spec: `+spec+`}`)}
 }
 
 func get(object map[string]any, path string) any {
@@ -93,7 +69,7 @@ func newMemory() *memory {
 	return &memory{live: map[string]map[string]any{}, status: map[string]map[string]any{}, refuse: map[string]string{}}
 }
 
-func (m *memory) walk(g *graph.Graph, instance graph.Instance) *graph.Outcome {
+func (m *memory) walk(g *frontend.Definition, instance graph.Instance) *graph.Outcome {
 	m.children, m.reads = map[string]graph.Child{}, nil
 	return g.Walk(context.Background(), instance, m)
 }
@@ -117,7 +93,7 @@ func (m *memory) Apply(_ context.Context, child graph.Child) (graph.Observed, er
 		m.live[child.Name] = wanted
 	}
 	same := m.live[child.Name] != nil && reflect.DeepEqual(m.live[child.Name], wanted)
-	return graph.Observed{Object: m.observe(child.Name), Behind: !same}, nil
+	return graph.Observed{Object: m.observe(child.Name), Behind: !same, Rendering: fmt.Sprint(wanted), Since: noon}, nil
 }
 
 func (m *memory) observe(name string) map[string]any {

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/cel"
@@ -16,6 +17,14 @@ type Kind struct {
 	Namespaced bool
 	// Schema describes a whole object, with its metadata.
 	Schema *cel.Schema
+	// Describer has all that Schema leaves out. It is nil if the kind publishes no schema.
+	Describer Describer
+}
+
+// Describer gives the whole OpenAPI schema of a kind, which only an import needs. Its values must be comparable.
+type Describer interface {
+	// Describe returns nil if there is none. The caller must not change the result.
+	Describe(schema.GroupVersionKind) (*apiextensionsv1.JSONSchemaProps, error)
 }
 
 // Resource returns where the kind is served.

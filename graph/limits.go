@@ -51,7 +51,8 @@ func DefaultLimits() Limits {
 	}
 }
 
-func (l Limits) withDefaults() Limits {
+// WithDefaults fills in the fields that are zero.
+func (l Limits) WithDefaults() Limits {
 	defaults := DefaultLimits()
 	return Limits{
 		Cost:           cmp.Or(l.Cost, defaults.Cost),
@@ -64,7 +65,8 @@ func (l Limits) withDefaults() Limits {
 	}
 }
 
-func (l Limits) forExpressions() cel.Limits {
+// ForExpressions returns the limits that bound one expression.
+func (l Limits) ForExpressions() cel.Limits {
 	return cel.Limits{Cost: int64(min(l.Cost, math.MaxInt64)), ResultSize: int64(l.ResultBytes), Depth: l.Depth, Length: l.Length}
 }
 

@@ -20,8 +20,8 @@ var (
 
 const applySetPrefix = "applyset.kubernetes.io/"
 
-// isReservedKey reports whether Weft writes a key of the metadata field labels or annotations.
-func isReservedKey(field, key string) bool {
+// IsReservedKey reports whether Weft writes a key of the metadata field labels or annotations.
+func IsReservedKey(field, key string) bool {
 	if strings.HasPrefix(key, applySetPrefix) || strings.HasPrefix(key, "internal.weft.kro.run/") {
 		return true
 	}
@@ -36,17 +36,17 @@ func isPathSegment(name string) bool {
 }
 
 // identity names the object that rendered metadata stands for. A selector has no name.
-func (w *walk) identity(n *node, metadata map[string]any) (Identity, *obstacle) {
-	id := Identity{GroupKind: n.Kind.GroupKind()}
-	if n.Role == RoleTemplate || !n.Collection {
+func (w *walk) identity(n *node, to destination, metadata map[string]any) (Identity, *obstacle) {
+	id := Identity{Cluster: to.cluster, GroupKind: to.kind.GroupKind()}
+	if n.writes() || !n.Collection {
 		if id.Name, _ = metadata["name"].(string); id.Name == "" {
-			return id, failure("the %s has no name: metadata.name is empty", n.Kind.Kind)
+			return id, failure("the %s has no name: metadata.name is empty", to.kind.Kind)
 		}
 		if !isPathSegment(id.Name) {
-			return id, failure("%s is not a name: %s", n.quote(id.Name), pathSegmentRule)
+			return id, failure("%s is not a name: %s", w.quote(n, id.Name), pathSegmentRule)
 		}
 	}
-	if !n.Kind.Namespaced || n.allNamespaces {
+	if !to.kind.Namespaced || n.allNamespaces {
 		return id, nil
 	}
 	if id.Namespace, _ = metadata["namespace"].(string); id.Namespace == "" {
@@ -54,18 +54,19 @@ func (w *walk) identity(n *node, metadata map[string]any) (Identity, *obstacle) 
 	}
 	switch {
 	case id.Namespace == "" && !w.graph.kind.Namespaced:
-		return id, failure("the %s has no namespace: metadata.namespace is empty", n.Kind.Kind)
+		return id, failure("the %s has no namespace: metadata.namespace is empty", to.kind.Kind)
 	case id.Namespace == "":
-		return id, failure("the %s has no namespace, and neither has the instance", n.Kind.Kind)
+		return id, failure("the %s has no namespace, and neither has the instance", to.kind.Kind)
 	case !isPathSegment(id.Namespace):
-		return id, failure("%s is not a namespace: %s", n.quote(id.Namespace), pathSegmentRule)
+		return id, failure("%s is not a namespace: %s", w.quote(n, id.Namespace), pathSegmentRule)
 	}
 	return id, nil
 }
 
 // complete turns a rendered template into Child.Object. It copies what it
-// changes, since the constant parts of a rendering belong to the Graph.
-func (w *walk) complete(n *node, object map[string]any, id Identity) (map[string]any, *obstacle) {
+// changes, since the constant parts of a rendering belong to the Program.
+func (w *walk) complete(it *item, object map[string]any) (map[string]any, *obstacle) {
+	n, id := it.node, it.identity
 	if n.body.fixed {
 		object = maps.Clone(object)
 	}
@@ -78,9 +79,13 @@ func (w *walk) complete(n *node, object map[string]any, id Identity) (map[string
 	if id.Namespace != "" {
 		metadata["namespace"] = id.Namespace
 	}
-	w.completeKeys(metadata, "labels", w.graph.propagation.Labels)
-	w.completeKeys(metadata, "annotations", w.graph.propagation.Annotations)
-	if n.isSecret() {
+	var propagated api.MetadataPropagation
+	if n.Role == RoleTemplate {
+		propagated = w.graph.propagation
+	}
+	w.completeKeys(metadata, "labels", propagated.Labels)
+	w.completeKeys(metadata, "annotations", propagated.Annotations)
+	if isSecret(it.kind) {
 		return object, w.foldStringData(n, object)
 	}
 	return object, nil
@@ -100,7 +105,7 @@ func (w *walk) completeKeys(metadata map[string]any, field string, propagated []
 		return metadata[field].(map[string]any)
 	}
 	for key := range keys {
-		if isReservedKey(field, key) {
+		if IsReservedKey(field, key) {
 			delete(edit(), key)
 		}
 	}
@@ -149,13 +154,4 @@ func (w *walk) encode(text string) string {
 		w.encoded[text] = base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	return w.encoded[text]
-}
-
-// namedFromSecret reports whether compiled metadata takes its name or namespace from a Secret's data.
-func namedFromSecret(metadata *tree) bool {
-	if metadata == nil {
-		return false
-	}
-	name, namespace := metadata.child("name"), metadata.child("namespace")
-	return name != nil && name.origin&fromSecret != 0 || namespace != nil && namespace.origin&fromSecret != 0
 }

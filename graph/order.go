@@ -22,7 +22,7 @@ func (c *compiler) order() {
 	}
 	c.graph.nodes = nodes
 
-	levels := make([]int, len(nodes))
+	depths := make([]int, len(nodes))
 	for _, n := range nodes {
 		d := c.draftOf[n]
 		slices.SortFunc(n.edges, func(a, b *edge) int { return cmp.Compare(a.to.index, b.to.index) })
@@ -31,24 +31,26 @@ func (c *compiler) order() {
 			slices.Sort(e.fields)
 			e.fields = slices.Compact(e.fields)
 			n.Conditional = n.Conditional || e.to.Conditional
+			e.to.dependents = append(e.to.dependents, n)
+			e.to.awaited = e.to.awaited || (c.graph.readyGates || e.listed) && !n.Hook
 			if !e.guarded {
 				d.section.insists[e.to] = true
 			}
-			// A variant is walked after all of the common part.
-			if c.draftOf[e.to].section == d.section {
-				levels[n.index] = max(levels[n.index], levels[e.to.index]+1)
+			if e.to.Variant == n.Variant {
+				depths[n.index] = max(depths[n.index], depths[e.to.index]+1)
 			}
 		}
-		d.section.add(n, levels[n.index])
+		d.section.nodes = append(d.section.nodes, n)
+	}
+	for _, s := range c.sections {
+		c.graph.ranked = append(c.graph.ranked, slices.SortedStableFunc(slices.Values(s.nodes), func(a, b *node) int {
+			return cmp.Compare(depths[a.index], depths[b.index])
+		})...)
+	}
+	for rank, n := range c.graph.ranked {
+		n.rank = rank
 	}
 	assignWaves(nodes)
-}
-
-func (p *part) add(n *node, level int) {
-	if level == len(p.levels) {
-		p.levels = append(p.levels, nil)
-	}
-	p.nodes, p.levels[level] = append(p.nodes, n), append(p.levels[level], n)
 }
 
 // breakCycles reports each knot of resources once, and cuts the edges within it
@@ -92,7 +94,7 @@ func (c *compiler) reportCycle(start *draft, knot map[*node]bool) {
 	}
 	slices.Reverse(ids)
 	slices.Reverse(causes)
-	start.at.errorf(codeCycle, "dependency cycle %s: %s", strings.Join(ids, " -> "), listed(causes))
+	start.at.Errorf(CodeCycle, "dependency cycle %s: %s", strings.Join(ids, " -> "), Listed(causes))
 }
 
 func (e *edge) cause() string {

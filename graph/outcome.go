@@ -1,6 +1,9 @@
 package graph
 
 import (
+	"context"
+	"time"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/pkg/api"
@@ -12,9 +15,27 @@ type Instance struct {
 	Object map[string]any
 	// Variant is the one that an earlier walk chose, if any.
 	Variant string
+	// Now is the value of time.now().
+	Now time.Time
+	// ReadyAt has, by resource id, the Result.ReadyAt of the last walk.
+	ReadyAt map[string]string
+	// Readiness and CrossNamespace hold where the program states none. Left empty, they are Reported and Deny.
+	Readiness      api.Readiness
+	CrossNamespace api.CrossNamespace
+	// Sensitive has the fields of Object that an outer instance fills from a Secret.
+	Sensitive []FieldPath
+	// Deleting asks for the walk that runs the resources with runOn: Delete. The
+	// Outcome's state is then theirs alone, and no other resource's readiness holds them back.
+	Deleting bool
+	// Kinds looks up a kind that is computed, or that only another cluster may serve.
+	// It is called like a Cluster's methods, and its errors are as theirs and a Catalog's.
+	Kinds func(context.Context, ClusterRef, schema.GroupVersionKind) (Kind, error)
 	// Admit, if set, is asked before the walk's expressions use much memory. If it
 	// says no, they fail as at a limit. It lets many walks share a bounded process.
+	// Leave is called once for each yes, before the walk next waits for a call or returns.
+	// Admit may then be asked again. Without Leave, one yes holds for the whole walk.
 	Admit func() bool
+	Leave func()
 }
 
 // Outcome is what one walk found.
@@ -24,6 +45,13 @@ type Outcome struct {
 	// Message is the root cause of any other state than ACTIVE. It starts with
 	// the resource id or the status field, where there is one.
 	Message string
+	// Reason goes with Message. It is empty unless the cause has a reason of its own.
+	Reason string
+	// RequeueAt is the next moment at which the clock alone may change the outcome, if there is one.
+	RequeueAt time.Time
+	// DeleteWhen identifies the program's deleteWhen, if it has one. Expired says that it holds for certain.
+	DeleteWhen string
+	Expired    bool
 	// Variant is the one in use. It is empty if the definition has no variants, or none could be chosen.
 	Variant string
 	// Resources has the common resources and those of Variant, in order, without defs.
@@ -31,6 +59,8 @@ type Outcome struct {
 	// Undecided lists the kinds of which the walk could not name every wanted
 	// object. An object of such a kind may be wanted though no Result lists it.
 	Undecided []schema.GroupKind
+	// AllUndecided says that of every kind, because a computed one is not known.
+	AllUndecided bool
 
 	// Status has the author's status fields, without conditions.
 	Status map[string]any
@@ -41,6 +71,8 @@ type Outcome struct {
 	OwnConditions bool
 	// ConditionsIncomplete says that an entry was pending or failed, so earlier conditions stay.
 	ConditionsIncomplete bool
+	// ClashingConditions has the types that were built twice. No earlier condition of such a type may stay.
+	ClashingConditions []string
 }
 
 // Result is what became of one resource id.
@@ -48,6 +80,10 @@ type Result struct {
 	api.ResourceStatus
 	// External is set for an externalRef.
 	External bool
+	// Patch is set for a patch, whose Wanted are its targets. Hook is as in Child.
+	Patch, Hook bool
+	// Reason goes with Message, as in Outcome.
+	Reason string
 	// Wanted names the objects that the resource stands for, as far as they are
 	// known. Names are rendered even when the rest of a template cannot be.
 	Wanted []Identity

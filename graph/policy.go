@@ -12,61 +12,81 @@ import (
 const replaceWithOrphan = "updatePolicy Replace deletes the object, which deletionPolicy Orphan forbids"
 
 func (c *compiler) compilePolicies(d *draft) {
-	checkChoice(d.Adoption, d.at.field("adoptionPolicy"), api.AdoptNever, api.AdoptIfUnowned)
-	checkChoice(d.Update, d.at.field("updatePolicy"), api.UpdateApply, api.UpdateCreateOnly, api.UpdateReplace)
+	CheckChoice(d.Adoption, d.at.Field("adoptionPolicy"), api.AdoptNever, api.AdoptIfUnowned)
+	CheckChoice(d.Update, d.at.Field("updatePolicy"), api.UpdateApply, api.UpdateCreateOnly, api.UpdateReplace)
 
-	d.Deletion, d.deletion = cmp.Or(d.source.DeletionPolicy, c.spec.DeletionPolicy), c.defaultDeletion
+	d.Deletion, d.deletion = cmp.Or(d.source.DeletionPolicy, c.source.DeletionPolicy), c.defaultDeletion
 	if d.source.DeletionPolicy != "" {
-		d.deletion = c.deletionPolicy(d.source.DeletionPolicy, d.section, d.at.field("deletionPolicy"))
+		d.deletion = c.deletionPolicy(d.source.DeletionPolicy, site{use: inPolicy, section: d.section, scope: d.level.scope, names: d.level.names}, d.at.Field("deletionPolicy"))
 	}
 	if d.Update == api.UpdateReplace && d.Deletion == api.DeletionOrphan {
-		d.at.field("updatePolicy").errorf(codeInvalid, "%s; change one of them on this resource", replaceWithOrphan)
+		d.at.Field("updatePolicy").Errorf(CodeInvalid, "%s; change one of them on this resource", replaceWithOrphan)
 	}
-	warnOfVolume(d)
 
 	for i, text := range d.source.IgnoreFields {
-		if path := ignoredField(text, d.node, d.at.field("ignoreFields").item(i)); path != nil {
+		if path := ignoredField(text, d.node, d.at.Field("ignoreFields").Item(i)); path != nil {
 			d.ignore = append(d.ignore, path)
 		}
 	}
 }
 
-func (c *compiler) deletionPolicy(policy api.DeletionPolicy, s *section, at place) *tree {
-	t := c.tree(string(cmp.Or(policy, api.DeletionDelete)), textSchema, newSite(s, inPolicy), at)
+var deletionPolicies = []api.DeletionPolicy{api.DeletionDelete, api.DeletionConfirm, api.DeletionProtect, api.DeletionOrphan}
+
+// deletionPolicy gives nil if the author stated none.
+func (c *compiler) deletionPolicy(policy api.DeletionPolicy, s site, at Place) *tree {
+	if policy == "" {
+		return nil
+	}
+	t := c.tree(string(policy), textSchema, s, at)
 	if t.fixed {
-		checkChoice(policy, at, api.DeletionDelete, api.DeletionOrphan)
+		CheckChoice(policy, at, deletionPolicies...)
 	} else if given := t.expression.Type(); !isUntyped(given.Schema) && given.Schema.Type != "string" && t.expression.Fits(textSchema) == nil {
-		at.errorf(codeType, `must give "Delete" or "Orphan", but this is %s`, given.Name)
+		at.Errorf(CodeType, `must give "Delete", "Confirm", "Protect" or "Orphan", but this is %s`, given.Name)
 	}
 	return t
 }
 
 // ignoredField reads one entry of ignoreFields. It gives nil after a mistake.
-func ignoredField(text string, n *node, at place) FieldPath {
+func ignoredField(text string, n *node, at Place) FieldPath {
 	path, err := parseFieldPath(text)
 	if err != nil {
-		at.errorf(codeInvalid, `%q is not a path such as spec.replicas, metadata.labels["a.b/c"] or spec.containers[name=app].image: %v`, text, err)
+		at.Errorf(CodeInvalid, `%q is not a path such as spec.replicas, metadata.labels["a.b/c"] or spec.containers[name=app].image: %v`, text, err)
+		return nil
+	}
+	if path[len(path)-1].Every {
+		at.Errorf(CodeInvalid, "%s ends in [*]; name a field of the items after it, or ignore the whole list as %s", path, path[:len(path)-1])
 		return nil
 	}
 	if slices.Contains([]string{"apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"}, path.String()) {
-		at.errorf(codeInvalid, "%s says which object this is, and cannot be ignored", path)
+		at.Errorf(CodeInvalid, "%s says which object this is, and cannot be ignored", path)
 		return nil
 	}
-	if len(path) == 3 && path[0].Name == "metadata" && isReservedKey(path[1].Name, path[2].Name) {
-		at.errorf(codeReserved, "Weft writes %s itself, so it cannot be ignored", path[2].Name)
+	if len(path) == 3 && path[0].Name == "metadata" && IsReservedKey(path[1].Name, path[2].Name) {
+		at.Errorf(CodeReserved, "Weft writes %s itself, so it cannot be ignored", path[2].Name)
 		return nil
 	}
 	if !checkPath(path, n.Kind.Schema, at) {
 		return nil
 	}
-	if n.isSecret() && path[0].Name == "stringData" {
+	if isSecret(n.Kind) && path[0].Name == "stringData" {
 		path[0].Name = "data"
 	}
 	return path
 }
 
+// CheckField reports whether a chain of field names can lead anywhere in an object, and returns the field's schema.
+func CheckField(names []string, s *cel.Schema, at Place) (*cel.Schema, bool) {
+	if !checkPath(namesPath(names), s, at) {
+		return nil, false
+	}
+	for _, name := range names {
+		s, _ = fieldSchema(s, name)
+	}
+	return s, true
+}
+
 // checkPath reports whether a path can lead anywhere in an object.
-func checkPath(path FieldPath, s *cel.Schema, at place) bool {
+func checkPath(path FieldPath, s *cel.Schema, at Place) bool {
 	for i, step := range path {
 		if isUntyped(s) {
 			return true
@@ -76,7 +96,7 @@ func checkPath(path FieldPath, s *cel.Schema, at place) bool {
 			wanted = "array"
 		}
 		if s.Type != wanted {
-			at.errorf(codeType, "%s is %s, so %s cannot follow it", cmp.Or(path[:i].String(), "the object"), typeWords[s.Type], path[i:i+1])
+			at.Errorf(CodeType, "%s is %s, so %s cannot follow it", cmp.Or(path[:i].String(), "the object"), typeWords[s.Type], path[i:i+1])
 			return false
 		}
 		if step.Name == "" {
@@ -96,9 +116,10 @@ func checkPath(path FieldPath, s *cel.Schema, at place) bool {
 }
 
 // DeletionPolicies returns the policy that each template of the common part and
-// of a variant has for an instance. An id whose expression fails is left out.
-func (g *Graph) DeletionPolicies(instance map[string]any, variant string) map[string]api.DeletionPolicy {
-	w := newWalk(context.Background(), g, instance, nil)
+// of a variant has for an instance. It is empty where the author stated none. An id whose
+// expression fails is left out.
+func (g *Program) DeletionPolicies(instance map[string]any, variant string) map[string]api.DeletionPolicy {
+	w := newWalk(context.Background(), g, Instance{Object: instance}, nil)
 	policies := map[string]api.DeletionPolicy{}
 	for _, n := range g.nodes {
 		if n.Role != RoleTemplate || n.Variant != "" && n.Variant != variant {
@@ -112,13 +133,16 @@ func (g *Graph) DeletionPolicies(instance map[string]any, variant string) map[st
 }
 
 func (w *walk) deletionPolicy(n *node) (api.DeletionPolicy, *obstacle) {
+	if n.deletion == nil {
+		return "", nil
+	}
 	value, stop := w.render(n.deletion, n)
 	if stop != nil {
 		return "", stop
 	}
 	text, _ := value.(string)
-	if policy := api.DeletionPolicy(text); policy == api.DeletionDelete || policy == api.DeletionOrphan {
+	if policy := api.DeletionPolicy(text); slices.Contains(deletionPolicies, policy) {
 		return policy, nil
 	}
-	return "", failure("deletionPolicy must be Delete or Orphan, but is %s", n.quote(text))
+	return "", failure("deletionPolicy must be Delete, Confirm, Protect or Orphan, but is %s", w.quote(n, text))
 }

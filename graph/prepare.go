@@ -10,39 +10,112 @@ import (
 // prepare decides whether a resource is wanted, and renders its calls to the Cluster.
 func (w *walk) prepare(n *node) {
 	s := w.state(n)
-	var doubt *obstacle
-	for _, e := range n.edges {
-		switch other := w.state(e.to); {
-		case !e.reads || e.guarded:
-		case other.excluded:
-			s.excluded = true
-			return
-		case other.inDoubt && doubt == nil:
-			doubt = waitOn(e.to)
-		}
-		if s.heldBy == nil && !w.settled(e.to, e.guarded) {
-			s.heldBy = e.to
-		}
+	*s = state{readyAt: w.input.ReadyAt[n.ID]}
+	// Hooks run only while the owner is deleted, and patches only while it is not.
+	if n.Hook && !w.input.Deleting || n.Role == RolePatch && w.input.Deleting {
+		s.excluded = true
+		return
+	}
+	doubt := w.consultDependencies(n, s)
+	if s.excluded {
+		return
 	}
 	if s.excluded, s.obstacle = w.isExcluded(n); s.excluded {
 		return
 	}
 	s.obstacle = cmp.Or(doubt, s.obstacle)
+	if w.isWindingDown(n) && n.Role == RoleTemplate {
+		// What its includeWhen reads may be gone by now. If the object is there, a hook can read it.
+		s.obstacle = nil
+	}
 	s.inDoubt = s.obstacle != nil
 
 	switch {
-	case n.NotInstalled:
-		s.obstacle = worse(s.obstacle, wait("the kind %s of %s to be installed", n.Kind.Kind, n.Kind.GroupVersion()))
-	case n.Role == RoleTemplate:
+	case n.NotInstalled && !n.Remote:
+		s.obstacle = worse(s.obstacle, notInstalled(destination{kind: n.Kind}))
+	case n.writes():
 		w.prepareChildren(n, s)
 	case s.obstacle != nil:
 	case n.Role == RoleReference:
 		s.items = []item{w.prepareReference(n)}
 	default:
-		if value, stop := w.render(n.body, n); stop != nil {
-			s.obstacle = stop
-		} else {
-			s.value = value
+		w.prepareDef(n, s)
+	}
+}
+
+// consultDependencies notes whether they exclude a resource or hold it back. It returns why they may yet exclude it.
+func (w *walk) consultDependencies(n *node, s *state) (doubt *obstacle) {
+	for _, e := range n.edges {
+		other := w.state(e.to)
+		switch {
+		case !e.reads || e.guarded:
+		case other.excluded:
+			s.excluded = true
+			return nil
+		case other.inDoubt && doubt == nil:
+			doubt = waitOn(e.to)
+		}
+		if s.heldBy == nil && w.holdsBack(e) {
+			s.heldBy = e.to
+		}
+		s.shaky = s.shaky || e.reads && !w.settled(e.to, e.guarded)
+	}
+	if s.shaky && n.writes() {
+		s.shaky = w.namesAreShaky(n)
+	}
+	return doubt
+}
+
+// namesAreShaky reports whether an unready resource has a say in which objects are wanted.
+func (w *walk) namesAreShaky(n *node) bool {
+	shaky := func(e *expression) bool { return w.unreadyNeed(e, n) != nil }
+	return slices.ContainsFunc(n.dimensions, func(d dimension) bool { return shaky(d.list) }) ||
+		slices.ContainsFunc(n.identityTrees(), func(t *tree) bool { return t.anyExpression(shaky) })
+}
+
+// holdsBack reports whether a dependency must be waited for. One that was ready at its current
+// rendering is now in trouble of its own, and people must be able to go on making changes.
+func (w *walk) holdsBack(e *edge) bool {
+	s := w.state(e.to)
+	return !w.available(e.to, e.guarded) || s.gates && !s.wasReady && (w.graph.readyGates || e.listed) && !w.isWindingDown(e.to)
+}
+
+// available reports whether a resource is as rendered, or has been read.
+func (w *walk) available(n *node, guarded bool) bool {
+	s := w.state(n)
+	if w.isWindingDown(n) {
+		return s.obstacle == nil || s.value != nil || s.missing && guarded
+	}
+	return s.obstacle == nil || s.missing && guarded && s.heldBy == nil
+}
+
+// settled reports whether what a resource reports can be believed, even as grounds for a deletion.
+func (w *walk) settled(n *node, guarded bool) bool {
+	s := w.state(n)
+	doubtful := s.gates && w.graph.readyGates || s.shaky && n.Role != RoleTemplate
+	return w.available(n, guarded) && (!doubtful || w.isWindingDown(n))
+}
+
+// isWindingDown reports whether a resource is only looked at, for the hooks of an owner that is deleted.
+func (w *walk) isWindingDown(n *node) bool { return w.input.Deleting && !n.Hook }
+
+func (w *walk) prepareDef(n *node, s *state) {
+	defer w.unbind()
+	lists, count, stop := w.dimensions(n)
+	values := make([]map[string]any, count)
+	for i := 0; i < count && stop == nil; i++ {
+		w.bind(n, lists, i)
+		var value any
+		value, stop = w.render(n.body, n)
+		values[i], _ = value.(map[string]any)
+	}
+	if s.obstacle = stop; stop != nil {
+		return
+	}
+	s.value = valueOf(n, values)
+	if len(n.readyWhen) > 0 {
+		for _, value := range values {
+			s.subjects = append(s.subjects, subject{item: &item{node: n}, object: value, current: true})
 		}
 	}
 }
@@ -75,7 +148,9 @@ func (w *walk) prepareChildren(n *node, s *state) {
 	if deletion == api.DeletionOrphan && n.Update == api.UpdateReplace {
 		stop = failure(replaceWithOrphan)
 	}
-	s.obstacle = worse(s.obstacle, stop)
+	if !w.isWindingDown(n) {
+		s.obstacle = worse(s.obstacle, stop)
+	}
 
 	s.items, s.objects, s.named = make([]item, count), count, true
 	for i := range s.items {
@@ -83,26 +158,39 @@ func (w *walk) prepareChildren(n *node, s *state) {
 		it := &s.items[i]
 		*it = item{node: n, obstacle: s.obstacle}
 		if it.obstacle == nil {
-			w.renderChild(it, s, deletion)
+			it.obstacle = w.renderChild(it, deletion)
 		}
 		if n.Collection && it.obstacle != nil && it.obstacle.overLimit {
 			// Applying the items so far would be the very load that the limit is there to stop.
 			s.obstacle, s.items, s.named = it.obstacle, nil, false
 			break
 		}
-		if it.child != nil && n.Collection {
-			it.child.Index, it.child.Count = i, count
-		}
 		if it.identity.Name == "" {
 			it.identity = w.nameOnly(n)
 		}
-		if it.identity.Name == "" {
-			s.named = false
-		} else if s.obstacle == nil {
-			w.claim(it)
+		s.named = s.named && it.identity.Name != ""
+		if it.obstacle != nil && it.identity.Name != "" && w.isWindingDown(n) {
+			w.observeOnly(it)
 		}
 	}
-	w.locals = w.locals[:0]
+	w.unbind()
+	if n.Collection {
+		numberItems(s.items)
+	}
+}
+
+func numberItems(items []item) {
+	siblings := make([]Identity, 0, len(items))
+	for i := range items {
+		if items[i].identity.Name != "" {
+			siblings = append(siblings, items[i].identity)
+		}
+	}
+	for i := range items {
+		if child := items[i].child; child != nil {
+			child.Index, child.Count, child.Siblings = i, len(items), siblings
+		}
+	}
 }
 
 // dimensions evaluates forEach, and counts the items before any is built.
@@ -137,80 +225,4 @@ func (w *walk) bind(n *node, lists [][]any, index int) {
 	}
 }
 
-func (w *walk) renderChild(it *item, s *state, deletion api.DeletionPolicy) {
-	n := it.node
-	value, stop := w.render(n.body, n)
-	if stop != nil {
-		it.obstacle = stop
-		return
-	}
-	object := value.(map[string]any)
-	id, stop := w.identity(n, object["metadata"].(map[string]any))
-	if stop == nil {
-		it.identity = id
-		object, stop = w.complete(n, object, id)
-	}
-	if it.obstacle = stop; stop != nil {
-		return
-	}
-	it.child = &Child{
-		ID: n.ID, Variant: n.Variant, Kind: n.Kind, Namespace: id.Namespace, Name: id.Name,
-		Object: object, Passwords: n.passwords, Wave: n.Wave, Hold: s.heldBy != nil,
-		Deletion: deletion, Adoption: n.Adoption, Update: cmp.Or(n.Update, api.UpdateApply), Ignore: n.ignore,
-		OwnerReference: w.graph.ownerReferences && deletion != api.DeletionOrphan,
-		Sensitive:      n.sensitive,
-	}
-}
-
-// nameOnly names the object of a template that cannot be rendered whole. It may give no name.
-func (w *walk) nameOnly(n *node) Identity {
-	metadata := map[string]any{}
-	for _, field := range []string{"name", "namespace"} {
-		if t := n.body.child("metadata").child(field); t != nil {
-			var stop *obstacle
-			if metadata[field], stop = w.render(t, n); stop != nil {
-				return Identity{}
-			}
-		}
-	}
-	if id, stop := w.identity(n, metadata); stop == nil {
-		return id
-	}
-	return Identity{}
-}
-
-// claim gives an object to the first item that names it. Items come in a fixed
-// order, so the same one loses on every pass.
-func (w *walk) claim(it *item) {
-	n := it.node
-	switch first := w.claims[it.identity]; first {
-	case nil:
-		w.claims[it.identity] = n
-	case n:
-		it.obstacle = failure("two items are both %s %s; each needs a name of its own", n.Kind.Kind, it.identity.Name)
-	default:
-		it.obstacle = failure("%s %s is made by %s already; each needs a name of its own", n.Kind.Kind, it.identity.Name, first.ID)
-	}
-}
-
-func (w *walk) prepareReference(n *node) item {
-	value, stop := w.render(n.body, n)
-	if stop != nil {
-		return item{node: n, obstacle: stop}
-	}
-	metadata := value.(map[string]any)
-	id, stop := w.identity(n, metadata)
-	if stop != nil {
-		return item{node: n, obstacle: stop}
-	}
-	reference := &Reference{ID: n.ID, Kind: n.Kind, Namespace: id.Namespace, Name: id.Name}
-	if n.Collection {
-		var err error
-		if reference.Selector, err = parseSelector(metadata["selector"]); err != nil && n.sensitive {
-			stop = failure("the selector is not valid")
-		} else if err != nil {
-			stop = failure("the selector is not valid: %v", err)
-		}
-	}
-	return item{node: n, identity: id, reference: reference, obstacle: stop}
-}
+func (w *walk) unbind() { w.locals = w.locals[:0] }

@@ -25,8 +25,9 @@ func (w *walk) parts() []*part {
 func (w *walk) projectStatus(out *Outcome) *obstacle {
 	p := projection{walk: w}
 	out.Status = map[string]any{}
+	status, _ := fieldSchema(w.graph.kind.Schema, "status")
 	for _, part := range w.parts() {
-		fields, _ := p.project(part.status, w.graph.kind.Schema.Properties["status"]).(map[string]any)
+		fields, _ := p.project(part.status, status).(map[string]any)
 		merge(out.Status, fields)
 	}
 	return p.failure
@@ -81,10 +82,14 @@ func (p *projection) leaf(t *tree, s *cel.Schema) any {
 	if p.readsExcluded(e) {
 		return nil
 	}
-	value, stop := p.evaluate(e, cmp.Or(t.target, s), nil)
+	evaluate := func() (any, *obstacle) { return p.evaluate(e, cmp.Or(t.target, s), nil) }
+	value, stop := evaluate()
 	if stop == nil && value != nil {
-		var fits bool
-		if value, fits = conform(value, s); !fits {
+		var concealed, fits bool
+		value, concealed = p.publish(e, value, evaluate)
+		if value, fits = conform(value, s); !fits && concealed {
+			return nil
+		} else if !fits {
 			stop = failure("%s: the value does not fit the type that the field has in the CRD", e.where)
 		}
 	}
@@ -184,10 +189,13 @@ func (w *walk) projectConditions(out *Outcome, cause rootCause) *obstacle {
 			case !seen[condition.Type]:
 				out.Conditions, seen[condition.Type] = append(out.Conditions, condition), true
 			case out.OwnConditions:
-				p.failure, p.pending = worse(p.failure, failure("status.conditions: two conditions have the type %s", condition.Type)), true
+				p.failure = worse(p.failure, failure("status.conditions: two conditions have the type %s", condition.Type))
+				out.ClashingConditions = append(out.ClashingConditions, condition.Type)
 			}
 		}
 	}
+	// Neither is published, so that nobody acts on a True that the other denies.
+	out.Conditions = slices.DeleteFunc(out.Conditions, func(c api.Condition) bool { return slices.Contains(out.ClashingConditions, c.Type) })
 	out.ConditionsIncomplete = p.pending
 	return p.failure
 }
@@ -201,7 +209,7 @@ func builtIn(cause rootCause) []any {
 		if cause.obstacle == nil {
 			return condition(conditionType, reason)
 		}
-		return map[string]any{"type": conditionType, "status": "False", "reason": api.ReasonNotReady, "message": cause.message()}
+		return map[string]any{"type": conditionType, "status": "False", "reason": cmp.Or(cause.reason(), api.ReasonNotReady), "message": cause.message()}
 	}
 	return []any{
 		condition(api.ConditionInstanceManaged, api.ReasonManaged),

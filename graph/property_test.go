@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/weft/graph"
+	"example.com/weft/internal/frontend"
 	"example.com/weft/pkg/api"
 )
 
@@ -105,8 +106,8 @@ func TestCompilingIsDeterministic(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		spec, _ := drawGraph(rt, rapid.Bool().Draw(rt, "cyclic"))
 		rgd := definition(t, spec)
-		first, firstDiagnostics := graph.Compile(rgd, kinds, graph.Limits{})
-		second, secondDiagnostics := graph.Compile(rgd, kinds, graph.Limits{})
+		first, firstDiagnostics := frontend.CompileDefinition(rgd, kinds, graph.Limits{})
+		second, secondDiagnostics := frontend.CompileDefinition(rgd, kinds, graph.Limits{})
 		require.Equal(rt, definition(t, spec), rgd, "the definition is left as it was")
 		require.Equal(rt, firstDiagnostics, secondDiagnostics)
 		if first != nil {
@@ -142,7 +143,7 @@ func TestEveryCRDAndStatusPassesTheAPIServersValidation(t *testing.T) {
 		`"${db.status.?host}"`, `"${schema.spec}"`, `"${{'a': 1, 'b': 'c'}}"`, `"${[]}"`, `"${b'x'}"`, `"${duration('1s')}"`, `"${1u}"`,
 	}
 	rapid.Check(t, func(rt *rapid.T) {
-		g, diagnostics := graph.Compile(definition(t, fmt.Sprintf(`
+		g, diagnostics := frontend.CompileDefinition(definition(t, fmt.Sprintf(`
 schema: {spec: %s, status: %s, additionalVersions: [{name: v2}]}
 resources: [{id: db, template: {apiVersion: example.com/v1, kind: Database, metadata: {name: db}}}]`,
 			drawMapping(rt, fields, false, 2), drawMapping(rt, values, true, 2))), catalog(t), graph.Limits{})
@@ -180,7 +181,7 @@ func FuzzCompileAndWalk(f *testing.F) {
 		if yaml.Unmarshal([]byte(spec), &rgd.Spec) != nil {
 			return
 		}
-		g, diagnostics := graph.Compile(rgd, kinds, graph.Limits{})
+		g, diagnostics := frontend.CompileDefinition(rgd, kinds, graph.Limits{})
 		for _, d := range diagnostics {
 			require.NotEmpty(t, d.String())
 		}

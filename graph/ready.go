@@ -1,202 +1,196 @@
 package graph
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
-	"example.com/weft/cel"
 	"example.com/weft/pkg/api"
 )
 
-// judge takes in the Cluster's answers for a resource, and decides whether it is ready.
-func (w *walk) judge(n *node) {
-	s := w.state(n)
-	if s.excluded {
-		return
+func (w *walk) judgeReadiness(n *node, s *state) {
+	mayGate := len(n.readyWhen)+len(n.failedWhen) > 0 || w.mustBeHealthy(n)
+	remembered := (n.awaited && mayGate || n.readyTimeout > 0) && n.Role != RoleDef
+	rendering := ""
+	if remembered && s.obstacle == nil {
+		rendering = w.rendering(n, s)
+		s.wasReady = s.readyAt == rendering
 	}
-	if s.obstacle == nil && n.Role == RoleTemplate {
-		w.judgeChildren(n, s)
-	} else if s.obstacle == nil && n.Role == RoleReference {
-		w.judgeReference(n, s)
+	note := func(stop *obstacle, gates bool) {
+		s.unready, s.gates = worse(s.unready, stop), s.gates || stop != nil && gates
 	}
-	if s.heldBy != nil && (s.obstacle == nil || !s.obstacle.failed && s.obstacle.on == nil) {
-		s.obstacle = waitOn(s.heldBy)
-	}
-}
-
-func (w *walk) judgeChildren(n *node, s *state) {
-	s.applied = true
-	objects := make([]map[string]any, 0, len(s.items))
-	current := make([]bool, 0, len(s.items))
-	for i := range s.items {
-		it := &s.items[i]
-		stop := it.obstacle
-		if stop == nil && (it.observed.Behind || it.observed.Object == nil) {
-			stop = w.behind(it)
-		}
-		s.obstacle, s.applied = worse(s.obstacle, stop), s.applied && stop == nil
-		if it.observed.Object != nil {
-			objects, current = append(objects, it.observed.Object), append(current, stop == nil)
-		}
-	}
-	if len(objects) == len(s.items) {
-		s.value = valueOf(n, objects)
-	}
-	w.judgeObjects(n, s, objects, current)
-}
-
-func (w *walk) behind(it *item) *obstacle {
-	switch name := w.describe(it.node, it.identity.Namespace, it.identity.Name); {
-	case it.observed.Why != "":
-		return &obstacle{message: it.observed.Why}
-	case it.observed.Object == nil:
-		return wait("%s to be created", name)
-	default:
-		return wait("%s to be updated", name)
-	}
-}
-
-func (w *walk) judgeReference(n *node, s *state) {
-	it := &s.items[0]
-	switch {
-	case it.obstacle != nil:
-		s.obstacle = it.obstacle
-	case len(it.found) == 0 && !n.Collection:
-		s.missing = true
-		s.obstacle = wait("%s to exist", w.describe(n, it.identity.Namespace, it.identity.Name))
-	default:
-		s.value, s.objects = valueOf(n, it.found), len(it.found)
-		w.judgeObjects(n, s, it.found, nil)
-	}
-}
-
-func valueOf(n *node, objects []map[string]any) any {
-	if !n.Collection {
-		return objects[0]
-	}
-	list := make([]any, len(objects))
-	for i, object := range objects {
-		list[i] = object
-	}
-	return list
-}
-
-// judgeObjects applies readyWhen to the objects that are current. With nil, all are.
-func (w *walk) judgeObjects(n *node, s *state, objects []map[string]any, current []bool) {
-	for i, object := range objects {
-		if current != nil && !current[i] {
+	for _, o := range s.subjects {
+		if !o.current {
 			continue
 		}
-		stop := w.readiness(n, object)
-		if s.obstacle = worse(s.obstacle, stop); stop == nil {
+		stop, gates := w.judgeObject(n, o)
+		if stop == nil {
 			s.ready++
+		} else if !stop.failed && !s.wasReady {
+			stop = w.withTimeout(o, stop)
+		}
+		note(stop, gates)
+	}
+	if n.Collection && s.obstacle == nil {
+		note(w.failedWhen(n, subject{}), true)
+		if s.unready == nil {
+			note(w.readyWhen(n, subject{}), true)
 		}
 	}
-	if !n.Collection || s.obstacle != nil {
-		return
-	}
-	for _, e := range n.readyWhen {
-		if !e.reads(itemName) {
-			s.obstacle = worse(s.obstacle, w.test(e, n, nil))
-		}
+
+	switch {
+	case !remembered:
+		s.readyAt = ""
+	case rendering == "":
+		// What was known stays until the objects can be judged again.
+	case s.wasReady:
+	case slices.ContainsFunc(s.subjects, func(o subject) bool { return o.isOld(o.status()) }):
+		// A status from before the last change may satisfy readyWhen, but proves nothing.
+		s.readyAt = ""
+	case s.unready == nil || !s.gates && n.readyTimeout == 0:
+		s.readyAt = rendering
+	default:
+		s.readyAt = ""
 	}
 }
 
-// readiness says why one object is not ready.
-func (w *walk) readiness(n *node, object map[string]any) *obstacle {
-	if len(n.readyWhen) == 0 && w.graph.healthy {
-		return w.health(n, object)
+// rendering identifies what a resource's readiness is a verdict on: its objects as they were
+// rendered, and the rules with the inputs that they read. An object that was made anew differs too.
+func (w *walk) rendering(n *node, s *state) string {
+	var parts []any
+	for i := range s.items {
+		it := &s.items[i]
+		if parts = append(parts, it.identity, it.observed.Rendering); it.reference != nil && it.reference.Selector != nil {
+			parts = append(parts, it.reference.Selector.String())
+		}
 	}
-	if n.Collection {
-		w.locals = append(w.locals[:0], local{name: itemName, value: object})
-		defer func() { w.locals = w.locals[:0] }()
+	if n.writes() || !n.Collection {
+		for _, o := range s.subjects {
+			parts = append(parts, o.metadata("uid"))
+		}
 	}
-	var worst *obstacle
 	for _, e := range n.readyWhen {
-		if !n.Collection || e.reads(itemName) {
-			worst = worse(worst, w.test(e, n, object))
+		parts = append(parts, e.String())
+		for _, from := range e.sources {
+			// The rest of the owner, its metadata above all, changes with every write.
+			if from.node == nil && len(from.path) > 0 && (from.path[0] == "spec" || len(from.path) > 1) && w.tracer.of(e) == 0 {
+				parts = append(parts, namesPath(from.path).In(w.instance))
+			}
+		}
+	}
+	return digest(parts)
+}
+
+// judgeObject says why one object is not ready, and whether that may hold back dependents.
+func (w *walk) judgeObject(n *node, o subject) (stop *obstacle, gates bool) {
+	if n.Collection {
+		w.locals = append(w.locals[:0], local{name: itemName, value: o.object, each: o})
+		defer w.unbind()
+	}
+	if stop := w.failedWhen(n, o); stop != nil {
+		return stop, true
+	}
+	switch {
+	case len(n.readyWhen) > 0:
+		stop = w.readyWhen(n, o)
+		if stop != nil && !stop.failed && n.Role != RoleDef && (w.readiness != api.ReadinessExists || n.Hook) {
+			if health := w.health(o); health != nil && health.failed {
+				return health, true
+			}
+		}
+		return stop, true
+	case w.mustBeHealthy(n):
+		return w.health(o), true
+	case w.readiness == api.ReadinessReported && n.Role == RoleTemplate && reportsOnItself(o):
+		return w.health(o), false
+	}
+	return nil, false
+}
+
+func (w *walk) mustBeHealthy(n *node) bool {
+	return n.Hook || w.readiness == api.ReadinessHealthy && n.Role != RoleDef
+}
+
+// appliesTo reports whether a rule is for one object, or for a whole collection if there is none.
+func (e *expression) appliesTo(n *node, o subject) bool {
+	return !n.Collection || e.reads(itemName) == (o.object != nil)
+}
+
+func (w *walk) readyWhen(n *node, o subject) (worst *obstacle) {
+	for _, e := range n.readyWhen {
+		if e.appliesTo(n, o) {
+			worst = worse(worst, w.test(e, n, o))
 		}
 	}
 	return worst
 }
 
-func (w *walk) health(n *node, object map[string]any) *obstacle {
-	healthy, reason := cel.Healthy(object)
-	if healthy {
-		return nil
+// failedWhen gives the first failure that the author describes. Data that is missing is none.
+func (w *walk) failedWhen(n *node, o subject) *obstacle {
+	for _, rule := range n.failedWhen {
+		if !rule.condition.appliesTo(n, o) {
+			continue
+		}
+		failed, stop := w.holds(rule.condition, n)
+		if stop != nil && stop.failed && !stop.unset {
+			return stop
+		}
+		if !failed {
+			continue
+		}
+		name, cause := "the collection", ""
+		if rule.message != nil {
+			// A message that cannot be rendered must not hide the failure.
+			render := func() (any, *obstacle) { return w.render(rule.message, n) }
+			value, _ := render()
+			if e := rule.message.expression; e != nil {
+				value, _ = w.publish(e, value, render)
+			}
+			cause, _ = value.(string)
+		}
+		if o.item != nil {
+			name = w.describeObject(o)
+		}
+		for i := range w.state(n).items {
+			cause = w.state(n).items[i].scrub(cause)
+		}
+		return resourceFailure(name, cmp.Or(brief(cause), sourceOf(rule.condition)))
 	}
-	if own := complaint(object); own != "" {
-		reason = own
-	}
-	return wait("%s to become healthy%s", w.describeObject(n, object), after(reason))
+	return nil
 }
 
-// test evaluates one entry of readyWhen for an object, or for a whole collection if that is nil.
-func (w *walk) test(e *expression, n *node, object map[string]any) *obstacle {
+// withTimeout turns a wait into a failure once the object has had its time.
+func (w *walk) withTimeout(o subject, stop *obstacle) *obstacle {
+	timeout, since := o.item.node.readyTimeout, o.item.observed.Since
+	if timeout == 0 || since.IsZero() || w.input.Now.IsZero() {
+		return stop
+	}
+	if deadline := since.Add(timeout); w.input.Now.Before(deadline) {
+		w.wakeAt(deadline)
+		return stop
+	}
+	return &obstacle{failed: true, reason: api.ReasonReadyTimeout, message: "not ready after " + timeout.String() + ", and still " + stop.message}
+}
+
+// test evaluates one entry of readyWhen.
+func (w *walk) test(e *expression, n *node, o subject) *obstacle {
 	ready, stop := w.holds(e, n)
 	switch {
 	case ready:
 		return nil
-	case stop != nil && (stop.failed || object == nil):
+	case stop != nil && (stop.failed || o.object == nil):
 		return &obstacle{failed: stop.failed, message: stop.message}
-	case object == nil:
-		return wait("the %s objects to satisfy %s", n.Kind.Kind, sourceOf(e))
+	case o.object == nil:
+		return wait("the %s objects to satisfy %s", cmp.Or(n.Kind.Kind, n.ID), sourceOf(e))
 	case stop != nil && strings.HasPrefix(stop.field, "status"):
-		return w.awaitField(n, object, stop.field)
+		return w.awaitField(o, stop.field)
 	case strings.Contains(e.String(), "healthy("):
-		if unhealthy := w.health(n, object); unhealthy != nil {
-			return unhealthy
+		if unhealthy := w.health(o); unhealthy != nil {
+			return wait("%s to become healthy%s", w.describeObject(o), after(healthCause(o)))
 		}
 	}
-	if own := complaint(object); own != "" {
-		return wait("%s to become ready: %s", w.describeObject(n, object), own)
+	if own := complaint(o); own != "" {
+		return wait("%s to become ready: %s", w.describeObject(o), own)
 	}
-	return wait("%s to satisfy %s", w.describeObject(n, object), sourceOf(e))
-}
-
-func (w *walk) awaitField(n *node, object map[string]any, field string) *obstacle {
-	return wait("%s to %s%s", w.describeObject(n, object), reportField(field), after(complaint(object)))
-}
-
-// sourceOf gives a standalone expression without its delimiters.
-func sourceOf(e *expression) string {
-	source := e.String()
-	return shorten(source[2 : len(source)-1])
-}
-
-func after(text string) string {
-	if text == "" {
-		return ""
-	}
-	return ": " + text
-}
-
-// complaint is what an object says of why it is not ready. For a nested
-// instance that is its own root cause. A managed resource says it in Synced.
-func complaint(object map[string]any) string {
-	status, _ := object["status"].(map[string]any)
-	conditions, _ := status["conditions"].([]any)
-	for _, wanted := range []string{api.ConditionReady, "Synced"} {
-		for _, entry := range conditions {
-			condition, _ := entry.(map[string]any)
-			if message, _ := condition["message"].(string); message != "" && condition["type"] == wanted && condition["status"] == "False" {
-				return message
-			}
-		}
-	}
-	return ""
-}
-
-func (w *walk) describeObject(n *node, object map[string]any) string {
-	metadata, _ := object["metadata"].(map[string]any)
-	namespace, _ := metadata["namespace"].(string)
-	name, _ := metadata["name"].(string)
-	return w.describe(n, namespace, name)
-}
-
-// describe names an object, with its namespace if that is not the instance's.
-func (w *walk) describe(n *node, namespace, name string) string {
-	if namespace != "" && namespace != w.namespace {
-		name = namespace + "/" + name
-	}
-	return n.Kind.Kind + " " + name
+	return wait("%s to satisfy %s", w.describeObject(o), sourceOf(e))
 }

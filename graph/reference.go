@@ -29,13 +29,20 @@ var referenceSchema = &cel.Schema{Type: "object", Properties: map[string]*cel.Sc
 }}
 
 func (c *compiler) compileReference(d *draft) {
-	d.sensitive = d.isSecret()
-	metadata, at, ok := referenceMetadata(d.source.ExternalRef, d.at.field("externalRef"))
+	d.sensitive = isSecret(d.Kind)
+	s, ref := d.site(inReference), d.source.ExternalRef
+	c.compileCluster(d, s)
+	if d.ComputedKind {
+		d.typeMeta = c.tree(map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind}, textFields, s, d.bodyAt)
+	}
+	c.noteRegion(d.bodyAt.Field("metadata"), s.scope, referenceSchema)
+	metadata, at, ok := referenceMetadata(ref, d.bodyAt)
 	if !ok {
 		return
 	}
-	if d.Collection && d.Kind.Namespaced && metadata.Namespace == "" && c.graph.kind.Namespaced {
-		at.field("selector").asKey().warnf(codeSelectorScope,
+	spans := c.source.SelectorsSpanNamespaces || !c.graph.kind.Namespaced
+	if d.Collection && d.Kind.Namespaced && metadata.Namespace == "" && !spans {
+		at.Field("selector").AsKey().Warnf(CodeSelectorScope,
 			`without a namespace this looks only in the instance's; state that namespace, or write namespace: "*" to look in all`)
 	}
 	if d.Collection && metadata.Namespace == everyNamespace {
@@ -43,36 +50,39 @@ func (c *compiler) compileReference(d *draft) {
 	}
 	mapping, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
 	if err != nil {
-		at.errorf(codeInvalid, "%v", err)
+		at.Errorf(CodeInvalid, "%v", err)
 		return
 	}
-	d.body = c.tree(mapping, referenceSchema, d.site(inReference), at)
+	d.body = c.tree(mapping, referenceSchema, s, at)
 	d.sensitive = d.sensitive || d.body.origin&fromSecret != 0
-	d.SecretName = namedFromSecret(d.body)
 	c.checkIdentity(d, d.body, at)
-	d.allNamespaces = d.allNamespaces || d.Collection && metadata.Namespace == "" && !c.graph.kind.Namespaced
+	d.allNamespaces = d.allNamespaces || d.Collection && metadata.Namespace == "" && spans
 
 	if selector := d.body.child("selector"); selector != nil && selector.fixed {
 		if _, err := parseSelector(selector.constant); err != nil {
-			at.field("selector").errorf(codeInvalid, "%v", err)
+			at.Field("selector").Errorf(CodeInvalid, "%v", err)
 		}
 	}
 }
 
 // referenceMetadata reads either spelling of a reference, and says where its fields are.
-func referenceMetadata(ref *api.ExternalRef, at place) (api.ExternalMetadata, place, bool) {
+func referenceMetadata(ref *api.ExternalRef, at Place) (api.ExternalMetadata, Place, bool) {
 	switch {
 	case ref.Metadata == nil && ref.Name != "":
-		at.field("name").asKey().warnf(codeOldSpelling, "this is an older spelling; move name and namespace under metadata")
+		spelling := fmt.Sprintf("name: %q", ref.Name)
+		if ref.Namespace != "" {
+			spelling += fmt.Sprintf(", namespace: %q", ref.Namespace)
+		}
+		at.Field("name").AsKey().Refusef(CodeOldSpelling, "name and namespace go under metadata; write metadata: {%s}", spelling)
 		return api.ExternalMetadata{Name: ref.Name, Namespace: ref.Namespace}, at, true
 	case ref.Metadata == nil:
-		at.asKey().errorf(codeMissing, "give metadata, with a name or a selector")
+		at.AsKey().Errorf(CodeMissing, "give metadata, with a name or a selector")
 	case ref.Name != "" || ref.Namespace != "":
-		at.asKey().errorf(codeInvalid, "give name and namespace under metadata, and not beside it")
+		at.AsKey().Errorf(CodeInvalid, "give name and namespace under metadata, and not beside it")
 	case (ref.Metadata.Name != "") == (ref.Metadata.Selector != nil):
-		at.field("metadata").asKey().errorf(codeInvalid, "give exactly one of name and selector")
+		at.Field("metadata").AsKey().Errorf(CodeInvalid, "give exactly one of name and selector")
 	default:
-		return *ref.Metadata, at.field("metadata"), true
+		return *ref.Metadata, at.Field("metadata"), true
 	}
 	return api.ExternalMetadata{}, at, false
 }

@@ -13,7 +13,7 @@ import (
 func TestRendering(t *testing.T) {
 	for name, test := range map[string]struct{ body, want string }{
 		"an empty optional leaves no key": {`data: {a: "${schema.spec.?unset}", b: c}`, `{b: c}`},
-		"scalars become text":             {`data: {a: "${schema.spec.size}", b: 1.5, c: true}`, `{a: "3", b: "1.5", c: "true"}`},
+		"scalars become text":             {`data: {a: "${schema.spec.size}", b: "${1.5}", c: "${true}"}`, `{a: "3", b: "1.5", c: "true"}`},
 		"keys hold expressions":           {`data: {"k${schema.spec.size}": a, "${schema.spec.?unset}": b}`, `{k3: a}`},
 		"an instance always has labels":   {`data: {a: "${size(schema.metadata.labels) + size(schema.metadata.annotations)}"}`, `{a: "0"}`},
 		"a def serves as a table":         {`data: {a: "${tables.names[string(schema.spec.size)]}"}`, `{a: three}`},
@@ -124,7 +124,7 @@ func TestErrorsQuoteNothingFromASecret(t *testing.T) {
 		"through an iterator": `- {id: out, forEach: [{s: "${all.filter(s, true)}"}], ` + cm + `"${ip(string(s.data.k)).family()}"}}}`,
 		"in includeWhen":      `- {id: out, includeWhen: ["${ip(string(login.data.k)).isLoopback()}"], def: {}}`,
 		"in a selector":       `- {id: out, externalRef: {apiVersion: v1, kind: Node, metadata: {selector: {matchLabels: {a: "${string(login.data.k)}!"}}}}}`,
-		"in status":           `schema: {status: {a: "${ip(string(login.data.k)).family()}"}}`,
+		"in status":           `schema: {status: {a: "${reveal(ip(string(login.data.k)).family())}"}}`,
 		"on its way into one": `- {id: out, template: {apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: "${ip(schema.spec.word).family()}"}}}` + "\nschema: {spec: {word: string}}",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -161,7 +161,7 @@ variants:
 	assert.Equal(t, []any{api.DeletionOrphan, api.AdoptIfUnowned, api.UpdateApply, false}, policies(cluster.children["data"]))
 	assert.Equal(t, []any{api.DeletionDelete, api.AdoptionPolicy(""), api.UpdateApply, true}, policies(cluster.children["cache"]))
 
-	assert.Equal(t, `data: deletionPolicy must be Delete or Orphan, but is "Keep"`, cluster.walk(g, instance(t, `{policy: Keep}`)).Message)
+	assert.Equal(t, `data: deletionPolicy must be Delete, Confirm, Protect or Orphan, but is "Keep"`, cluster.walk(g, instance(t, `{policy: Keep}`)).Message)
 
 	assert.Equal(t, map[string]api.DeletionPolicy{"data": "Orphan", "job": "Orphan"}, g.DeletionPolicies(instance(t, `{policy: Orphan}`).Object, ""))
 	assert.Equal(t, map[string]api.DeletionPolicy{"cache": "Delete"}, g.DeletionPolicies(instance(t, `{}`).Object, "a"))

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"maps"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,19 +11,18 @@ import (
 // compileStatus returns the schema of the author's status fields in all variants.
 func (c *compiler) compileStatus() *cel.Schema {
 	common := c.sections[0]
-	at := common.at.field("schema", "status")
-	c.compileStatusOf(common, c.spec.Schema.Status, at)
+	c.compileStatusOf(common, common.source.Status, common.source.StatusAt)
 	status := statusSchema(common.status)
 
-	for i, variant := range c.spec.Variants {
-		s := c.sections[i+1]
-		at := s.at.field("status")
-		c.compileStatusOf(s, variant.Status, at)
+	for _, s := range c.sections[1:] {
+		at := s.source.StatusAt
+		at.variant = s.name
+		c.compileStatusOf(s, s.source.Status, at)
 		if refuseOverlap(common.status, s.status, at) {
 			continue
 		}
 		status = unify(status, statusSchema(s.status), nil, func(path []string, earlier, later *cel.Schema) {
-			at.field(path...).errorf(codeType, "this is %s, but %s in an earlier variant; a status field has one type",
+			at.Field(path...).Errorf(CodeType, "this is %s, but %s in an earlier variant; a status field has one type",
 				typeWords[later.Type], typeWords[earlier.Type])
 		})
 	}
@@ -32,22 +30,23 @@ func (c *compiler) compileStatus() *cel.Schema {
 	return status
 }
 
-func (c *compiler) compileStatusOf(s *section, raw runtime.RawExtension, at place) {
-	fields := decodeMapping(raw, at)
+func (c *compiler) compileStatusOf(s *section, raw runtime.RawExtension, at Place) {
+	fields := DecodeMapping(raw, at)
+	c.noteRegion(at, s.level.scope, nil)
 	if conditions := fields["conditions"]; conditions != nil {
-		c.compileConditions(s, conditions, at.field("conditions"))
+		c.compileConditions(s, conditions, at.Field("conditions"))
 	}
 	if state, ok := fields["state"]; ok {
-		c.tree(state, nil, newSite(s, inStatus), at.field("state"))
-		at.field("state").asKey().warnf(codeIgnoredState, "Weft writes status.state itself, so this value is never shown; give the field another name")
+		c.tree(state, nil, newSite(s, inStatus), at.Field("state"))
+		at.Field("state").AsKey().Warnf(CodeIgnoredState, "Weft writes status.state itself, so this value is never shown; give the field another name")
 	}
 	delete(fields, "conditions")
 	delete(fields, "state")
 	s.status = c.tree(fields, nil, newSite(s, inStatus), at)
-	s.status.visit(at, warnOfSecretInStatus)
-	s.status.visit(at, func(e *expression, _ place) { c.statusFields += c.countFields(e.Type().Schema) })
+	s.status.visit(at, refuseSecretData)
+	s.status.visit(at, func(e *expression, _ Place) { c.statusFields += c.countFields(e.Type().Schema) })
 	if c.statusFields > maxStatusFields {
-		at.asKey().errorf(codeLimit, "its type has more than the limit of %d fields; show parts of objects, and not the whole", maxStatusFields)
+		at.AsKey().Errorf(CodeLimit, "its type has more than the limit of %d fields; show parts of objects, and not the whole", maxStatusFields)
 		s.status = &tree{form: formMapping, fixed: true}
 	}
 }
@@ -56,7 +55,7 @@ func (c *compiler) compileStatusOf(s *section, raw runtime.RawExtension, at plac
 const maxStatusFields = 30_000
 
 // compileConditions accepts a list of entries, or one entry. Each gives a condition or a list of them.
-func (c *compiler) compileConditions(s *section, value any, at place) {
+func (c *compiler) compileConditions(s *section, value any, at Place) {
 	entries, isList := value.([]any)
 	if !isList {
 		entries = []any{value}
@@ -65,24 +64,24 @@ func (c *compiler) compileConditions(s *section, value any, at place) {
 	for i, entry := range entries {
 		at := at
 		if isList {
-			at = at.item(i)
+			at = at.Item(i)
 		}
 		t := c.conditionEntry(entry, newSite(s, inConditions), at)
 		if t == nil {
 			continue
 		}
 		s.conditions = append(s.conditions, t)
-		t.visit(at, warnOfSecretInStatus)
+		t.visit(at, refuseSecretData)
 		if t.expression != nil {
 			s.ownConditions = noteBuiltConditions(t.expression, built, at) || s.ownConditions
 		}
 	}
 }
 
-func (c *compiler) conditionEntry(entry any, s site, at place) *tree {
+func (c *compiler) conditionEntry(entry any, s site, at Place) *tree {
 	switch entry := entry.(type) {
 	case map[string]any:
-		return c.tree(entry, conditionSchema(), s, at)
+		return c.tree(entry, ConditionSchema(), s, at)
 	case string:
 		e := c.standalone(entry, s, at)
 		if e == nil {
@@ -96,12 +95,12 @@ func (c *compiler) conditionEntry(entry any, s site, at place) *tree {
 			return &tree{form: formExpression, expression: e}
 		}
 	}
-	at.errorf(codeType, "must be a condition or a list of conditions: build one with runtime.newCondition, or forward a resource's status.conditions")
+	at.Errorf(CodeType, "must be a condition or a list of conditions: build one with runtime.newCondition, or forward a resource's status.conditions")
 	return nil
 }
 
 // noteBuiltConditions reports whether an entry builds conditions, and does not just forward them.
-func noteBuiltConditions(e *expression, built map[string]bool, at place) bool {
+func noteBuiltConditions(e *expression, built map[string]bool, at Place) bool {
 	own, here := e.Type().Condition, map[string]bool{}
 	for _, call := range e.Calls() {
 		if call.Function != cel.FuncNewCondition {
@@ -109,7 +108,7 @@ func noteBuiltConditions(e *expression, built map[string]bool, at place) bool {
 		}
 		own = true
 		if built[call.ConditionType] {
-			at.from(call.Offset).errorf(codeDuplicate, "an earlier entry builds the condition %s", call.ConditionType)
+			at.from(e.String(), call.Offset).Errorf(CodeDuplicate, "an earlier entry builds the condition %s", call.ConditionType)
 		}
 		// One entry may build a type twice, in the two arms of a conditional.
 		if call.ConditionType != "" {
@@ -121,14 +120,14 @@ func noteBuiltConditions(e *expression, built map[string]bool, at place) bool {
 }
 
 // refuseOverlap reports whether a variant sets a field that the schema's status sets.
-func refuseOverlap(common, variant *tree, at place) bool {
+func refuseOverlap(common, variant *tree, at Place) bool {
 	if common.form != formMapping || variant.form != formMapping {
-		at.asKey().errorf(codeDuplicate, "schema.status sets this field for all variants; remove it here or there")
+		at.AsKey().Errorf(CodeDuplicate, "schema.status sets this field for all variants; remove it here or there")
 		return true
 	}
 	overlap := false
 	for _, f := range variant.fields {
-		if other := common.child(f.name); other != nil && refuseOverlap(other, f.value, at.field(f.name)) {
+		if other := common.child(f.name); other != nil && refuseOverlap(other, f.value, at.Field(f.name)) {
 			overlap = true
 		}
 	}
@@ -197,29 +196,8 @@ func unify(a, b *cel.Schema, path []string, clash func(path []string, a, b *cel.
 	return out
 }
 
-// withOwnFields adds the fields that Weft writes to those of the author.
-func withOwnFields(status *cel.Schema) *cel.Schema {
-	integer := &cel.Schema{Type: "integer"}
-	resource := &cel.Schema{Type: "object", Properties: map[string]*cel.Schema{
-		"id": textSchema, "apiVersion": textSchema, "kind": textSchema, "name": textSchema, "namespace": textSchema,
-		"count": integer, "ready": integer, "state": textSchema, "message": textSchema,
-	}}
-	fields := map[string]*cel.Schema{
-		"state":              textSchema,
-		"conditions":         {Type: "array", Items: conditionSchema()},
-		"observedGeneration": integer,
-		"graph": {Type: "object", Properties: map[string]*cel.Schema{
-			"revision": integer, "variant": textSchema, "resources": {Type: "array", Items: resource},
-		}},
-	}
-	for name, field := range status.Properties {
-		fields[name] = cmp.Or(field, &cel.Schema{})
-	}
-	return &cel.Schema{Type: "object", Properties: fields}
-}
-
-// conditionSchema describes api.Condition.
-func conditionSchema() *cel.Schema {
+// ConditionSchema describes api.Condition.
+func ConditionSchema() *cel.Schema {
 	return &cel.Schema{Type: "object", Properties: map[string]*cel.Schema{
 		"type": textSchema, "status": textSchema, "reason": textSchema, "message": textSchema,
 		"lastTransitionTime": textSchema, "observedGeneration": {Type: "integer"},

@@ -57,7 +57,7 @@ func TestConditions(t *testing.T) {
 		"forwarded ones are reduced": {
 			conditions: `"${db.status.conditions}"`,
 			reported:   `{conditions: [{type: S, status: "True", severity: x, observedGeneration: 9, lastTransitionTime: "2024-01-01T00:00:00Z"}, {type: S}, {status: "True"}]}`,
-			want:       `[{type: S, status: "True", lastTransitionTime: "2024-01-01T00:00:00Z"}]`,
+			want:       `[{type: S, status: "True", message: "", lastTransitionTime: "2024-01-01T00:00:00Z"}]`,
 		},
 		"forwarding is pending": {conditions: `"${db.status.conditions}"`, want: `null`, incomplete: true},
 		"an unset field beside an excluded resource is pending": {
@@ -65,22 +65,22 @@ func TestConditions(t *testing.T) {
 			want:       `null`, own: true, incomplete: true,
 		},
 		"the excluded leave nothing": {conditions: `"${never.status.conditions}"`, want: `null`},
-		"written out":                {conditions: `[{type: B, status: "${db.metadata.name == 'db' ? 'True' : 'False'}"}]`, want: `[{type: B, status: "True"}]`},
-		"built ones replace ours":    {conditions: `[` + built + `]`, want: `[{type: A, status: "True"}]`, own: true},
+		"written out":                {conditions: `[{type: B, status: "${db.metadata.name == 'db' ? 'True' : 'False'}"}]`, want: `[{type: B, status: "True", message: ""}]`},
+		"built ones replace ours":    {conditions: `[` + built + `]`, want: `[{type: A, status: "True", message: ""}]`, own: true},
 		"a pending entry is skipped": {
 			conditions: `["${runtime.newCondition({type: 'B', status: db.status.host})}", ` + built + `]`,
-			want:       `[{type: A, status: "True"}]`, own: true, incomplete: true,
+			want:       `[{type: A, status: "True", message: ""}]`, own: true, incomplete: true,
 		},
 		"a bad status fails": {
 			conditions: `["${runtime.newCondition({type: 'B', status: db.status.host})}", ` + built + `]`, reported: `{host: Bad}`,
-			want: `[{type: A, status: "True"}]`, own: true, incomplete: true, failed: true,
+			want: `[{type: A, status: "True", message: ""}]`, own: true, incomplete: true, failed: true,
 		},
 		"a computed type comes twice": {
 			conditions: `[` + built + `, "${['A'].map(t, runtime.newCondition({type: t, status: 'False'}))}"]`,
-			want:       `[{type: A, status: "True"}]`, own: true, incomplete: true, failed: true,
+			want:       `[]`, own: true, failed: true,
 		},
-		"ours when ready":   {conditions: builtIn, want: `[{type: Ready, status: "True", reason: Ready}]`, own: true},
-		"ours when waiting": {conditions: builtIn, reported: `{ready: false}`, want: `[{type: Ready, status: "False", reason: NotReady}]`, own: true},
+		"ours when ready":   {conditions: builtIn, want: `[{type: Ready, status: "True", message: "", reason: Ready}]`, own: true},
+		"ours when waiting": {conditions: builtIn, reported: `{ready: false}`, want: `[{type: Ready, status: "False", message: "", reason: NotReady}]`, own: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := project(t, `{conditions: `+test.conditions+`}`, cmp.Or(test.reported, "{}"))

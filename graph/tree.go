@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"example.com/weft/cel"
@@ -46,11 +45,11 @@ var textSchema = &cel.Schema{Type: "string"}
 func constantTree(value any) *tree { return &tree{fixed: true, constant: value} }
 
 // tree compiles a value for a field that has the schema target.
-func (c *compiler) tree(value any, target *cel.Schema, s site, at place) *tree {
-	// Callers rely on the form of a root, and the deepest is spec.variants[i].status.
+func (c *compiler) tree(value any, target *cel.Schema, s site, at Place) *tree {
+	// Callers rely on the form of a root, which lies at most this deep.
 	const deepestRoot = 4
-	if limit := c.graph.limits.Depth; len(withinResource(at.path)) > max(limit, deepestRoot) {
-		at.errorf(codeLimit, "nested deeper than the limit of %d (%s)", limit, flagDepth)
+	if limit := c.graph.limits.Depth; len(at.relative()) > max(limit, deepestRoot) {
+		at.Errorf(CodeLimit, "nested deeper than the limit of %d (%s)", limit, flagDepth)
 		return constantTree(nil)
 	}
 	// kro checks nothing in a field that keeps unknown fields.
@@ -69,35 +68,38 @@ func (c *compiler) tree(value any, target *cel.Schema, s site, at place) *tree {
 	return constantTree(scalar(value, target, at))
 }
 
-func checkFit(e *expression, target *cel.Schema, at place) {
+func checkFit(e *expression, target *cel.Schema, at Place) {
 	if e.broken {
 		return
 	}
 	if err := e.Fits(target); err != nil {
 		at.overlooked = at.overlooked || e.FitsLoosely(target)
-		at.mismatchf(codeType, "%v", err)
+		at.mismatchf(CodeType, "%v", err)
 	}
 }
 
 // expect checks that a field takes a type. It returns nil for one that takes
 // any or another, so that nothing below is checked against it.
-func expect(target *cel.Schema, given string, at place) *cel.Schema {
+func expect(target *cel.Schema, given string, at Place) *cel.Schema {
 	if isUntyped(target) {
 		return nil
 	}
 	if target.Type != given {
-		at.mismatchf(codeType, "must be %s, but is %s", typeWords[target.Type], typeWords[given])
+		at.mismatchf(CodeType, "must be %s, but is %s", typeWords[target.Type], typeWords[given])
 		return nil
 	}
 	return target
 }
+
+// TypeWords words an OpenAPI type for a message.
+func TypeWords(openAPIType string) string { return typeWords[openAPIType] }
 
 var typeWords = map[string]string{
 	"object": "a mapping", "array": "a list", "string": "a string",
 	"integer": "an integer", "number": "a number", "boolean": "true or false",
 }
 
-func scalar(value any, target *cel.Schema, at place) any {
+func scalar(value any, target *cel.Schema, at Place) any {
 	if value == nil || isUntyped(target) {
 		return value
 	}
@@ -109,7 +111,9 @@ func scalar(value any, target *cel.Schema, at place) any {
 		if isFloat {
 			text = strconv.FormatFloat(number, 'f', -1, 64)
 		}
-		at.warnf(codeNotText, "YAML does not read this as text, so it becomes %q; put it in quotes to keep it as written", text)
+		if target.Format != "int-or-string" && target.Format != "quantity" {
+			at.Refusef(CodeNotText, "the field takes text, but YAML has read this as the value %s; put it in quotes to keep it as written", text)
+		}
 		return text
 	case target.Type == "number" && given == "integer":
 	case target.Type == "integer" && isFloat && number == math.Trunc(number):
@@ -133,14 +137,14 @@ func scalarSchema(value any) *cel.Schema {
 	return nil
 }
 
-func (c *compiler) list(values []any, target *cel.Schema, s site, at place) *tree {
+func (c *compiler) list(values []any, target *cel.Schema, s site, at Place) *tree {
 	if target != nil {
 		target = target.Items
 	}
 	t := &tree{form: formList, fixed: true}
 	constant := make([]any, len(values))
 	for i, value := range values {
-		item := c.tree(value, target, s, at.item(i))
+		item := c.tree(value, target, s, at.Item(i))
 		t.items, constant[i] = append(t.items, item), item.constant
 		t.fixed, t.origin = t.fixed && item.fixed, t.origin|item.origin
 	}
@@ -150,15 +154,15 @@ func (c *compiler) list(values []any, target *cel.Schema, s site, at place) *tre
 	return t
 }
 
-func (c *compiler) mapping(values map[string]any, target *cel.Schema, s site, at place) *tree {
+func (c *compiler) mapping(values map[string]any, target *cel.Schema, s site, at Place) *tree {
 	t := &tree{form: formMapping, fixed: true}
 	var meant []string
 	for _, name := range sortedKeys(values) {
-		at := at.field(name)
-		f := treeField{name: name, key: c.key(name, target, s, at.asKey())}
+		at := at.Field(name)
+		f := treeField{name: name, key: c.key(name, target, s, at.AsKey())}
 		schema, known := fieldSchema(target, name)
 		if !known && f.key == nil {
-			meant = append(meant, reportUnknownField(name, target, at.asKey()))
+			meant = append(meant, reportUnknownField(name, target, at.AsKey()))
 		}
 		f.value = c.tree(values[name], schema, s, at)
 		t.fields = append(t.fields, f)
@@ -167,7 +171,7 @@ func (c *compiler) mapping(values map[string]any, target *cel.Schema, s site, at
 			t.origin |= f.key.origin
 		}
 	}
-	if target != nil && !t.hasComputedKeys() {
+	if target != nil && !t.hasComputedKeys() && s.use != inPatch {
 		warnOfMissingFields(values, target, meant, at)
 	}
 	if t.fixed {
@@ -181,15 +185,15 @@ func (c *compiler) mapping(values map[string]any, target *cel.Schema, s site, at
 }
 
 // key compiles the name of a field. It gives nil for plain text.
-func (c *compiler) key(name string, target *cel.Schema, s site, at place) *expression {
+func (c *compiler) key(name string, target *cel.Schema, s site, at Place) *expression {
 	e := c.expression(name, s, at)
 	switch {
 	case e == nil || e.broken:
 	case isClosed(target) || s.use == inStatus || s.use == inConditions:
-		at.errorf(codeMisplaced, "only the key of a map can hold an expression, and this is the name of a field")
+		at.Errorf(CodeMisplaced, "only the key of a map can hold an expression, and this is the name of a field")
 	default:
 		if err := e.Fits(textSchema); err != nil {
-			at.errorf(codeType, "%v", err)
+			at.Errorf(CodeType, "%v", err)
 		}
 	}
 	return e
@@ -212,57 +216,13 @@ func fieldSchema(object *cel.Schema, name string) (schema *cel.Schema, known boo
 }
 
 // reportUnknownField returns the field that was probably meant.
-func reportUnknownField(name string, object *cel.Schema, at place) string {
+func reportUnknownField(name string, object *cel.Schema, at Place) string {
 	fields := sortedKeys(object.Properties)
 	meant := at.closest(name, fields)
 	if meant != "" {
-		at.suggesting(meant).mismatchf(codeUnknownField, "there is no field %q here", name)
+		at.Suggesting(meant).mismatchf(CodeUnknownField, "there is no field %q here", name)
 	} else {
-		at.mismatchf(codeUnknownField, "there is no field %q here; the fields are %s", name, listed(fields))
+		at.mismatchf(CodeUnknownField, "there is no field %q here; the fields are %s", name, Listed(fields))
 	}
 	return meant
-}
-
-// child returns the value of a mapping's field, or nil. Its receiver may be nil.
-func (t *tree) child(name string) *tree {
-	if t == nil {
-		return nil
-	}
-	for _, f := range t.fields {
-		if f.name == name {
-			return f.value
-		}
-	}
-	return nil
-}
-
-func (t *tree) hasComputedKeys() bool {
-	return slices.ContainsFunc(t.fields, func(f treeField) bool { return f.key != nil })
-}
-
-// originAt is the origin of the smallest part that holds a path.
-func (t *tree) originAt(path []string) origin {
-	if t == nil {
-		return 0
-	}
-	if len(path) > 0 && t.child(path[0]) != nil {
-		return t.child(path[0]).originAt(path[1:])
-	}
-	return t.origin
-}
-
-// visit calls f for each expression among the values, with its place.
-func (t *tree) visit(at place, f func(*expression, place)) {
-	if t == nil || t.fixed {
-		return
-	}
-	if t.expression != nil {
-		f(t.expression, at)
-	}
-	for _, field := range t.fields {
-		field.value.visit(at.field(field.name), f)
-	}
-	for i, item := range t.items {
-		item.visit(at.item(i), f)
-	}
 }

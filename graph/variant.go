@@ -19,10 +19,10 @@ func (w *walk) chooseVariant(earlier string) (*part, *obstacle) {
 		if asked := g.variant(name); asked != nil {
 			return asked, nil
 		}
-		return current, failure("the annotation %s asks for %q, but the variants are %s", api.AnnotationVariant, shorten(name), listed(g.Variants()))
+		return current, failure("the annotation %s asks for %q, but the variants are %s", api.AnnotationVariant, shorten(name), Listed(g.Variants()))
 	}
 	if earlier != "" && current == nil {
-		return nil, failure("%s is no longer defined; to move, set the annotation %s to one of %s", earlier, api.AnnotationVariant, listed(g.Variants()))
+		return nil, failure("%s is no longer defined; to move, set the annotation %s to one of %s", earlier, api.AnnotationVariant, Listed(g.Variants()))
 	}
 
 	match, stop := w.firstMatch()
@@ -30,7 +30,7 @@ func (w *walk) chooseVariant(earlier string) (*part, *obstacle) {
 	case stop != nil:
 		return current, stop
 	case match == nil && current == nil:
-		return nil, failure("none of %s fits this %s: %s", listed(g.Variants()), g.kind.Kind, w.requirements())
+		return nil, failure("none of %s fits this %s: %s", Listed(g.Variants()), g.kind.Kind, w.requirements())
 	case match == nil:
 		return current, failure("staying on %s, though no variant fits this %s now: %s", earlier, g.kind.Kind, w.requirements())
 	case current != nil && match != current:
@@ -74,5 +74,5 @@ func (w *walk) requirements() string {
 	for _, variant := range w.graph.variants {
 		needs = append(needs, variant.name+" needs "+sourceOf(variant.when))
 	}
-	return listed(needs)
+	return Listed(needs)
 }

@@ -1,77 +1,99 @@
 package graph
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"sync"
-	"sync/atomic"
-
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
-	"k8s.io/apimachinery/pkg/runtime"
+	"time"
 
 	"example.com/weft/cel"
+	"example.com/weft/pkg/api"
 )
 
-// maxParallelCalls bounds the calls that one walk has in flight.
-const maxParallelCalls = 16
-
-// Walk makes one pass over the graph for an instance. A failure or a wait holds
-// back only the resources that depend on it. The same instance and the same
-// answers from the cluster always give the same Outcome.
-func (g *Graph) Walk(ctx context.Context, instance Instance, cluster Cluster) *Outcome {
-	w := newWalk(ctx, g, instance.Object, cluster)
-	if instance.Admit != nil {
-		w.budget.Ration(instance.Admit)
-	}
-	w.run(g.common)
-	w.variant, w.undecided = w.chooseVariant(instance.Variant)
-	if w.variant != nil {
-		w.run(w.variant)
-	}
+// Walk makes one pass over the program for an owner. Each resource starts as soon as its own
+// dependencies are done, and a failure or a wait holds back only its dependents. The same owner
+// and the same answers from the cluster give the same Outcome, in whatever order the answers come.
+func (g *Program) Walk(ctx context.Context, instance Instance, cluster Cluster) *Outcome {
+	w := newWalk(ctx, g, instance, cluster)
+	defer w.leave()
+	w.run()
 	return w.outcome()
 }
 
 // walk is the state of one pass. Only the calls to the Cluster leave its goroutine.
 type walk struct {
 	ctx     context.Context
-	graph   *Graph
+	graph   *Program
+	input   Instance
 	cluster Cluster
 
 	// instance is the value of schema.
 	instance  map[string]any
 	metadata  map[string]any
 	namespace string
+	readiness api.Readiness
 
 	variant *part
 	// undecided is what is wrong with the choice of a variant.
 	undecided *obstacle
-	// states is indexed like Graph.nodes.
+	// states is indexed like Program.nodes.
 	states []state
 	// claims has the id that came first to each object.
-	claims map[Identity]*node
+	claims    map[Identity]*node
+	requeueAt time.Time
 
+	schedule
+	evaluator
+}
+
+// evaluator is what a walk needs to evaluate expressions.
+type evaluator struct {
 	variables cel.Variables
-	locals    []local
-	budget    *cel.Budget
-	encoded   map[string]string
+	// current is the expression that variables answers for.
+	current *expression
+	locals  []local
+	budget  *cel.Budget
+	// costly is set once the expressions have needed admission. admitted says
+	// that the walk holds a slot now, and refused that it was denied one.
+	costly, admitted, refused bool
+
+	// tracer is set only if the owner has secret fields that the program does not know of.
+	tracer *tracer
+	// masking makes variables leave out secret values, and zeroes makes it put back those that the API server drops.
+	masking, zeroes bool
+	// chosen and encoded remember the results of isChosen and encode.
+	chosen  map[*expression]bool
+	encoded map[string]string
 }
 
 // state is what a walk knows of one resource.
 type state struct {
 	// value is what expressions read. It is nil while that is not known.
 	value any
+	// masked and withZeroes remember the results of maskedValue and withZeroValues.
+	masked, withZeroes any
 	// excluded is set when that is certain, and missing for a reference that found nothing.
 	excluded, missing bool
 	// inDoubt says that it may yet be excluded. What it could not render is then no failure.
 	inDoubt bool
-	// obstacle is nil for a resource that is ready or excluded.
+	// obstacle is why it is not as rendered, or could not be read. It holds back all dependents.
 	obstacle *obstacle
-	// heldBy is the first dependency that is not ready.
+	// heldBy is the first dependency that holds it back.
 	heldBy *node
+	// shaky says that it reads a resource that is not ready, though that holds nothing back any more.
+	// What it makes of those values may be applied, but nothing is deleted on the strength of them.
+	shaky bool
+
+	// unready is why objects that exist are not ready, and gates says that this may hold back dependents.
+	unready *obstacle
+	gates   bool
+	// readyAt is as in Result. wasReady says that an earlier walk found this same rendering ready.
+	readyAt  string
+	wasReady bool
 
 	// items has one entry for each object to apply, or for the reference to read.
 	items []item
+	// subjects has the objects that exist.
+	subjects []subject
 	// named says that items names every wanted object.
 	named bool
 	// applied says that every object is as rendered.
@@ -80,129 +102,63 @@ type state struct {
 	objects, ready int
 }
 
-// item is one call to the Cluster.
+// item is one call that may have to wait.
 type item struct {
-	node     *node
+	node *node
+	destination
 	identity Identity
-	// One of child and reference is set, unless obstacle is why there is no call.
+	// One of child, reference and lookup is set, unless obstacle is why there is no call.
 	child     *Child
 	reference *Reference
+	lookup    bool
 	obstacle  *obstacle
 
 	observed Observed
 	found    []map[string]any
 }
 
-func newWalk(ctx context.Context, g *Graph, instance map[string]any, cluster Cluster) *walk {
+func newWalk(ctx context.Context, g *Program, instance Instance, cluster Cluster) *walk {
 	w := &walk{
-		ctx: ctx, graph: g, cluster: cluster,
-		instance: g.withDefaults(instance),
-		states:   make([]state, len(g.nodes)),
-		claims:   map[Identity]*node{},
-		budget:   cel.NewBudget(g.limits.forExpressions()),
+		ctx: ctx, graph: g, input: instance, cluster: cluster,
+		instance:  g.withDefaults(instance.Object),
+		readiness: cmp.Or(g.readiness, instance.Readiness, api.ReadinessReported),
+		states:    make([]state, len(g.nodes)),
+		claims:    map[Identity]*node{},
 	}
-	w.variables = w.variable
-	w.metadata, _ = instance["metadata"].(map[string]any)
+	w.variables, w.budget = w.variable, cel.NewBudget(g.limits.ForExpressions())
+	w.budget.Ration(w.admit)
+	if !instance.Now.IsZero() {
+		w.budget.SetNow(instance.Now)
+	}
+	if len(instance.Sensitive) > 0 {
+		w.tracer = newTracer(g.inputs.with(instance.Sensitive))
+	}
+	w.metadata, _ = instance.Object["metadata"].(map[string]any)
 	if g.kind.Namespaced {
 		w.namespace, _ = w.metadata["namespace"].(string)
 	}
 	return w
 }
 
-// withDefaults returns what expressions see of an instance. One from a cache
-// may have been read before the CRD had a default.
-func (g *Graph) withDefaults(instance map[string]any) map[string]any {
-	out := make(map[string]any, len(instance)+1)
-	maps.Copy(out, instance)
-	delete(out, "status")
-	spec, _ := instance["spec"].(map[string]any)
-	switch {
-	case spec == nil:
-		spec = map[string]any{}
-	case g.defaults != nil:
-		spec = runtime.DeepCopyJSON(spec)
-	}
-	defaulting.Default(spec, g.defaults)
-	out["spec"], out["metadata"] = spec, withKeys(instance["metadata"])
-	return out
-}
-
-// withKeys gives metadata labels and annotations. An instance in a cluster always
-// has both, so expressions read them unguarded, but a new one or one from a file may not.
-func withKeys(value any) map[string]any {
-	metadata, _ := value.(map[string]any)
-	if metadata["labels"] != nil && metadata["annotations"] != nil {
-		return metadata
-	}
-	out := make(map[string]any, len(metadata)+2)
-	maps.Copy(out, metadata)
-	for _, field := range []string{"labels", "annotations"} {
-		if out[field] == nil {
-			out[field] = map[string]any{}
-		}
-	}
-	return out
-}
-
 func (w *walk) state(n *node) *state { return &w.states[n.index] }
 
-// run goes level by level: it renders, makes the level's calls, and judges the answers.
-func (w *walk) run(p *part) {
-	var calls []*item
-	for _, level := range p.levels {
-		calls = calls[:0]
-		for _, n := range level {
-			w.prepare(n)
-			items := w.state(n).items
-			for i := range items {
-				if items[i].obstacle == nil {
-					calls = append(calls, &items[i])
-				}
-			}
-		}
-		w.callAll(calls)
-		for _, n := range level {
-			w.judge(n)
-		}
+// admit is asked by the budget before expressions use much memory. After one no, the pass
+// is lost anyway, so it does not wait for another.
+func (w *walk) admit() bool {
+	w.costly = true
+	if w.input.Admit == nil {
+		return true
 	}
+	w.admitted = !w.refused && w.input.Admit()
+	w.refused = !w.admitted
+	return w.admitted
 }
 
-func (w *walk) callAll(calls []*item) {
-	if len(calls) <= 1 {
-		for _, it := range calls {
-			w.call(it)
-		}
-		return
-	}
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1) - 1; i < int64(len(calls)); i = next.Add(1) - 1 {
-			w.call(calls[i])
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(len(calls), maxParallelCalls) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
-}
-
-func (w *walk) call(it *item) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			it.obstacle = failure("internal error: %s", it.node.quote(fmt.Sprint(cause)))
-		}
-	}()
-	err := w.ctx.Err()
-	switch {
-	case err != nil:
-	case it.child != nil:
-		it.observed, err = w.cluster.Apply(w.ctx, *it.child)
-	default:
-		it.found, err = w.cluster.Read(w.ctx, *it.reference)
-	}
-	if err != nil {
-		it.obstacle = failure("%v", err)
+// leave gives the slot back, so that no other walk waits for this one's requests.
+func (w *walk) leave() {
+	if w.admitted && w.input.Leave != nil {
+		w.admitted = false
+		w.input.Leave()
+		w.budget.Ration(w.admit)
 	}
 }

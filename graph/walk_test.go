@@ -16,6 +16,7 @@ import (
 )
 
 const webApp = `
+readiness: Exists
 schema:
   spec: {image: string, replicas: integer | default=2}
   status: {host: "${db.status.host}", wanted: "${web.spec.replicas}"}

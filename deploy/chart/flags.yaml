@@ -1,8 +1,12 @@
 # Each key under `config` in the values, and the flag of `weft controller` that it sets.
 allowCRDDeletion: allow-crd-deletion
+allowedClusterHosts: allowed-cluster-hosts
 clientBurst: client-burst
 clientQps: client-qps
 defaultAdoptionPolicy: default-adoption-policy
+defaultCrossNamespace: default-cross-namespace
+defaultDeletionPolicy: default-deletion-policy
+defaultReadiness: default-readiness
 defaultServiceAccount: default-service-account
 development: zap-devel
 dynamicControllerConcurrentReconciles: dynamic-controller-concurrent-reconciles
@@ -28,6 +32,8 @@ logEncoder: zap-encoder
 logLevel: zap-log-level
 maxExpressionCost: max-expression-cost
 maxExpressionLength: max-expression-length
+maxInstanceDepth: max-instance-depth
+maxInstanceDescendants: max-instance-descendants
 maxMessageLength: max-message-length
 maxNestingDepth: max-nesting-depth
 maxRequestsInFlight: max-requests-in-flight
@@ -39,3 +45,4 @@ rgd.maxCollectionDimensionSize: rgd-max-collection-dimension-size
 rgd.maxCollectionSize: rgd-max-collection-size
 rgd.maxGraphRevisions: rgd-max-graph-revisions
 rgd.maxResources: rgd-max-resources
+shardCount: shard-count

@@ -3,8 +3,10 @@
 image:
   # No image is published. Build one with `make image`, and push it to your registry.
   repository: localhost/weft
-  # The default is the chart's appVersion.
+  # The default is the chart's appVersion. Put it in quotes.
   tag: ""
+  # sha256:..., which pins the image whatever the tag says.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -23,7 +25,7 @@ rbac:
   # ClusterRole labelled rbac.kro.run/aggregate-to-controller: "true".
   mode: unrestricted
   # In aggregation mode, lets the controller act as any ServiceAccount. Only
-  # serviceAccountName and config.defaultServiceAccount need it.
+  # Graphs, serviceAccountName and config.defaultServiceAccount need it.
   impersonate: true
 
 # Each name adds a Deployment that serves the definitions labelled weft.kro.run/shard: NAME.
@@ -38,6 +40,7 @@ deployment:
     limits: {memory: 1Gi}
   nodeSelector: {}
   tolerations: []
+  # Empty, the replicas prefer different nodes.
   affinity: {}
   topologySpreadConstraints: []
   priorityClassName: ""
@@ -59,12 +62,22 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+conversion:
+  # The API server must reach this port of the Pods once a definition has previous versions with other fields.
+  port: 9443
+
 # Flags of `weft controller`. flags.yaml lists every key; one that is not set keeps the controller's default.
 config:
   enableLeaderElection: true
+  # What holds where a definition states nothing. Empty is the safe default; kro's are Delete, Exists and Allow.
+  defaultDeletionPolicy: ""
+  defaultReadiness: ""
+  defaultCrossNamespace: ""
   # "0" turns either off.
   metricsBindAddress: ":8078"
   healthProbeBindAddress: ":8079"
+  # Where other clusters may be: host names, *.SUFFIX, addresses and CIDR ranges. Empty means anywhere.
+  allowedClusterHosts: []
 
 metrics:
   service:

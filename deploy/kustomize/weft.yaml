@@ -7,8 +7,10 @@ metadata:
   name: "weft"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/component: controller
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -26,8 +28,10 @@ metadata:
   name: "weft"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/component: controller
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
 ---
 # Source: weft/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -35,8 +39,10 @@ kind: ClusterRole
 metadata:
   name: "weft"
   labels:
+    app.kubernetes.io/component: controller
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
 rules:
   - apiGroups: ["*"]
     resources: ["*"]
@@ -48,11 +54,32 @@ kind: ClusterRoleBinding
 metadata:
   name: "weft"
   labels:
+    app.kubernetes.io/component: controller
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "weft"}
 subjects:
   - {kind: ServiceAccount, name: "weft", namespace: "weft-system"}
+
+---
+# Source: weft/templates/conversion.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: "weft-conversion"
+  namespace: "weft-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/instance: weft
+    app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
+spec:
+  selector:
+    app.kubernetes.io/name: "weft"
+    app.kubernetes.io/instance: "weft"
+  ports:
+    - {name: https, port: 443, targetPort: conversion}
 
 ---
 # Source: weft/templates/deployment.yaml
@@ -62,8 +89,10 @@ metadata:
   name: "weft"
   namespace: "weft-system"
   labels:
+    app.kubernetes.io/component: controller
     app.kubernetes.io/instance: weft
     app.kubernetes.io/name: weft
+    app.kubernetes.io/part-of: weft
 spec:
   replicas: 2
   strategy:
@@ -79,6 +108,7 @@ spec:
         app.kubernetes.io/component: controller
         app.kubernetes.io/instance: weft
         app.kubernetes.io/name: weft
+        app.kubernetes.io/part-of: weft
     spec:
       serviceAccountName: "weft"
       # Longer than the controller's default time to shut down.
@@ -87,6 +117,17 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/component: controller
+                  app.kubernetes.io/instance: weft
+                  app.kubernetes.io/name: weft
+              topologyKey: kubernetes.io/hostname
+            weight: 100
       containers:
         - name: weft
           image: "localhost/weft:devel"
@@ -97,13 +138,15 @@ spec:
             - "--health-probe-bind-address=:8079"
             - "--leader-election-namespace=weft-system"
             - "--metrics-bind-address=:8078"
+            - "--conversion-service=weft-system/weft-conversion"
+            - "--conversion-bind-address=:9443"
           env:
             # Go then collects garbage harder as it nears the limit.
             - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory, divisor: "1"}
+              value: "966367641"
           ports:
             - {name: metrics, containerPort: 8078}
+            - {name: conversion, containerPort: 9443}
             - {name: health, containerPort: 8079}
           livenessProbe:
             httpGet: {path: /healthz, port: health}

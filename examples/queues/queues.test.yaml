@@ -21,11 +21,20 @@ steps:
         config:
           data: {shop-orders-failed: "amqp://broker/shop-orders-failed"}
 
-  - name: one leaves the list
+  - name: one leaves the list, and is kept, since it may hold messages
     patch:
       spec:
         queues: [{name: emails}]
     expect:
+      state: IN_PROGRESS
+
+  - name: it goes once that is confirmed
+    patch:
+      metadata:
+        annotations:
+          weft.kro.run/confirm-delete: Queue/shop-orders,Queue/shop-orders-failed
+    expect:
+      state: ACTIVE
       children:
         queues:
           - {metadata: {name: shop-emails}}

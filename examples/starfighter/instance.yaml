@@ -1,6 +1,7 @@
-apiVersion: fleet.example.org/v1alpha1
+apiVersion: fleet.example.org/v1
 kind: Starfighter
 metadata:
   name: red-five
 spec:
-  pilots: [Comet, Flint]
+  crew:
+    callSigns: [Comet, Flint]

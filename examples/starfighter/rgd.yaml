@@ -8,14 +8,24 @@ spec:
     kind: Starfighter
     plural: starfighters
     shortNames: [sf]
-    apiVersion: v1alpha1
-    additionalVersions: [{name: v1}]
+    apiVersion: v1
+    description: A ship, its crew and its place in the hangar.
     spec:
       class: string | default=interceptor enum="scout,interceptor,bomber"
-      pilots: '[]string | required=true minItems=1 maxItems=3 uniqueItems=true description="Call signs, the commander first."'
+      crew:
+        callSigns: '[]string | required=true minItems=1 maxItems=3 uniqueItems=true description="The commander first."'
+    validations:
+      - {rule: has(self.crew), message: a ship needs a crew}
+    previousVersions:
+      - apiVersion: v1alpha1
+        deprecated: true
+        spec:
+          class: string | default=interceptor enum="scout,interceptor,bomber"
+          pilots: '[]string | required=true minItems=1 maxItems=3 uniqueItems=true description="Call signs, the commander first."'
+        renamed: {pilots: crew.callSigns}
     status:
       bay: ${berth.status.bay}
-      crew: '${schema.spec.pilots.transformList(seat, pilot, {"pilot": pilot, "role": seat == 0 ? "commander" : "gunner"})}'
+      crew: '${schema.spec.crew.callSigns.transformList(seat, pilot, {"pilot": pilot, "role": seat == 0 ? "commander" : "gunner"})}'
     additionalPrinterColumns:
       - {name: CLASS, type: string, jsonPath: .spec.class}
       - {name: BAY, type: string, jsonPath: .status.bay}
@@ -40,4 +50,4 @@ spec:
         metadata:
           name: ${schema.metadata.name}-orders
         data:
-          orders: ${schema.spec.pilots.join(" and ")} to bay ${berth.status.bay}
+          orders: ${schema.spec.crew.callSigns.join(" and ")} to bay ${berth.status.bay}

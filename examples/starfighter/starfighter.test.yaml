@@ -26,3 +26,15 @@ patch:
   spec: {class: freighter}
 expect:
   error: spec.class
+---
+name: a manifest of v1alpha1 still works
+instance:
+  apiVersion: fleet.example.org/v1alpha1
+  kind: Starfighter
+  metadata: {name: gold-two}
+  spec: {pilots: [Ember]}
+standIns: [stand-ins.yaml]
+expect:
+  children:
+    orders:
+      data: {orders: Ember to bay small-7}

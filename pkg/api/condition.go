@@ -12,7 +12,9 @@ type Condition struct {
 	// Reason is the cause, for programs.
 	Reason string `json:"reason,omitempty"`
 	// Message is the cause, for people.
-	Message string `json:"message,omitempty"`
+	// It is written even when it is empty, so that an expression can always read it.
+	// +optional
+	Message string `json:"message"`
 	// ObservedGeneration is the generation that the condition speaks of.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// LastTransitionTime is when Status last changed.
@@ -60,4 +62,18 @@ const (
 	ReasonNotReady            = "NotReady"
 	ReasonSuspended           = "ReconciliationSuspended"
 	ReasonUnderDeletion       = "UnderDeletion"
+)
+
+// The reasons that say what exactly keeps an instance or a Graph from being Ready.
+const (
+	ReasonResourceDeleting     = "ResourceDeleting"
+	ReasonResourceFailed       = "ResourceFailed"
+	ReasonReadyTimeout         = "ReadyTimeout"
+	ReasonDeletionUnconfirmed  = "DeletionUnconfirmed"
+	ReasonAwaitingRestore      = "AwaitingRestore"
+	ReasonSecretLost           = "SecretLost"
+	ReasonNamespaceNotAllowed  = "NamespaceNotAllowed"
+	ReasonFieldManagerConflict = "FieldManagerConflict"
+	ReasonClusterUnreachable   = "ClusterUnreachable"
+	ReasonKubeconfigRefused    = "KubeconfigRefused"
 )

@@ -25,6 +25,8 @@ type GraphStatus struct {
 	Revision  int64            `json:"revision,omitempty"`
 	Variant   string           `json:"variant,omitempty"`
 	Resources []ResourceStatus `json:"resources,omitempty"`
+	// Record is a copy of what Weft keeps in an annotation, which kubectl replace drops.
+	Record string `json:"record,omitempty"`
 }
 
 // ResourceStatus shows one resource id of an instance.
@@ -35,11 +37,18 @@ type ResourceStatus struct {
 	Name       string `json:"name,omitempty"`
 	// Namespace is set only when it is not the instance's own.
 	Namespace string `json:"namespace,omitempty"`
+	// Cluster names the kubeconfig Secret of a resource in another cluster.
+	Cluster string `json:"cluster,omitempty"`
 	// Count and Ready are set for a collection.
 	Count   *int32        `json:"count,omitempty"`
 	Ready   *int32        `json:"ready,omitempty"`
 	State   ResourceState `json:"state"`
 	Message string        `json:"message,omitempty"`
+	// UIDs has short hashes of each child's name and uid, by which a child that has lost its labels is still known.
+	UIDs string `json:"uids,omitempty"`
+	// ReadyAt identifies the last rendering at which the resource was ready. It is
+	// set only for a resource whose readiness holds back dependents.
+	ReadyAt string `json:"readyAt,omitempty"`
 }
 
 // ResourceState sums up one resource of an instance.

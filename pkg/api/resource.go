@@ -5,35 +5,85 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Resource is one node of the graph: an object to apply, an object to read, or
-// named values.
+// Resource is one node of the graph: an object to apply, an object to read,
+// fields for somebody else's object, or named values.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.template) ? 1 : 0) + (has(self.externalRef) ? 1 : 0) + (has(self.def) ? 1 : 0) == 1",message="give exactly one of template, externalRef and def"
+// +kubebuilder:validation:XValidation:rule="(has(self.template) ? 1 : 0) + (has(self.externalRef) ? 1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.def) ? 1 : 0) == 1",message="give exactly one of template, externalRef, patch and def"
 type Resource struct {
 	// ID is the name by which expressions refer to the resource.
 	ID string `json:"id"`
-	// Template is the object to apply. Its strings may hold expressions.
-	Template runtime.RawExtension `json:"template,omitzero"`
+
+	CommonFields `json:",inline"`
+
 	// ExternalRef reads objects that something else manages.
 	ExternalRef *ExternalRef `json:"externalRef,omitempty"`
-	// Def names values for other expressions to read. It makes no object.
-	Def runtime.RawExtension `json:"def,omitzero"`
+	// Patch adds fields to an object that something else manages. It waits for that
+	// object, never creates or deletes it, and takes its fields back in the end.
+	Patch runtime.RawExtension `json:"patch,omitzero"`
 	// ReadyWhen must all be true before dependents are created or changed.
 	ReadyWhen []string `json:"readyWhen,omitempty"`
 	// IncludeWhen must all be true for the resource to exist.
 	IncludeWhen []string `json:"includeWhen,omitempty"`
 	// ForEach makes one object for each combination of the lists' items.
 	ForEach []Dimension `json:"forEach,omitempty"`
+	// DeletionPolicy is Delete, Confirm, Protect, Orphan, or an expression over schema.
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+	// RunOn, set to Delete, makes the object only when the instance is deleted.
+	// Nothing else goes until it is ready.
+	RunOn RunOn `json:"runOn,omitempty"`
+}
+
+// CommonFields are those that mean exactly the same in a Resource and in a Graph's Node.
+type CommonFields struct {
+	// Template is the object to apply. Its strings may hold expressions.
+	Template runtime.RawExtension `json:"template,omitzero"`
+	// Def names values for other expressions to read. It makes no object.
+	Def runtime.RawExtension `json:"def,omitzero"`
 	// DependsOn lists ids that must be ready first, though no data is read from them.
 	DependsOn []string `json:"dependsOn,omitempty"`
-	// DeletionPolicy is Delete, Orphan, or an expression over schema.
-	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 	// AdoptionPolicy says whether an existing object may be taken over.
 	AdoptionPolicy AdoptionPolicy `json:"adoptionPolicy,omitempty"`
 	// UpdatePolicy says how a change reaches an existing object. The default is Apply.
 	UpdatePolicy UpdatePolicy `json:"updatePolicy,omitempty"`
 	// IgnoreFields are set at creation, and then neither changed nor removed.
 	IgnoreFields []string `json:"ignoreFields,omitempty"`
+	// FailedWhen says what a failure looks like. One entry that holds is enough.
+	FailedWhen []FailureRule `json:"failedWhen,omitempty"`
+	// ReadyTimeout is how long a new or changed object may take to become ready, such as 20m.
+	ReadyTimeout string `json:"readyTimeout,omitempty"`
+	// Cluster puts the objects in another cluster.
+	Cluster *Cluster `json:"cluster,omitempty"`
+}
+
+// FailureRule is one way in which a resource can fail.
+type FailureRule struct {
+	// Condition is an expression over the resource itself.
+	Condition string `json:"condition"`
+	// Message says what is wrong. It may hold expressions.
+	Message string `json:"message,omitempty"`
+}
+
+// RunOn says when a resource is made.
+// +kubebuilder:validation:Enum=Delete
+type RunOn string
+
+// RunOnDelete makes a resource when its instance is deleted.
+const RunOnDelete RunOn = "Delete"
+
+// Cluster says how to reach another cluster.
+type Cluster struct {
+	// KubeconfigSecret holds the address and the credentials.
+	KubeconfigSecret KubeconfigSecret `json:"kubeconfigSecret"`
+}
+
+// KubeconfigSecret names the key of a Secret. Its fields may hold expressions.
+type KubeconfigSecret struct {
+	// Name of the Secret.
+	Name string `json:"name"`
+	// Namespace is stated only by a cluster-scoped kind. Any other uses its own.
+	Namespace string `json:"namespace,omitempty"`
+	// Key has the kubeconfig. It may be left out.
+	Key string `json:"key,omitempty"`
 }
 
 // Dimension maps one iterator name to the expression that gives its list.
@@ -51,9 +101,9 @@ type ExternalRef struct {
 	Kind string `json:"kind"`
 	// Metadata picks the objects.
 	Metadata *ExternalMetadata `json:"metadata,omitempty"`
-	// Name is an older spelling of metadata.name.
+	// Name is refused in a new revision. Write metadata.name.
 	Name string `json:"name,omitempty"`
-	// Namespace is an older spelling of metadata.namespace.
+	// Namespace is refused in a new revision. Write metadata.namespace.
 	Namespace string `json:"namespace,omitempty"`
 }
 
@@ -74,8 +124,10 @@ type DeletionPolicy string
 
 // The deletion policies.
 const (
-	DeletionDelete DeletionPolicy = "Delete"
-	DeletionOrphan DeletionPolicy = "Orphan"
+	DeletionDelete  DeletionPolicy = "Delete"
+	DeletionConfirm DeletionPolicy = "Confirm"
+	DeletionProtect DeletionPolicy = "Protect"
+	DeletionOrphan  DeletionPolicy = "Orphan"
 )
 
 // AdoptionPolicy says whether an existing object may be taken over.

@@ -5,6 +5,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
+// AnnotationRolloutNow on a definition names one revision whose rollout does not wait for a window.
+const AnnotationRolloutNow = "weft.kro.run/rollout-now"
+
+// What a definition's conditions say of its rollout.
+const (
+	// ConditionReconciling is there only while a rollout is moving instances. It makes kstatus say InProgress.
+	ConditionReconciling = "Reconciling"
+	ReasonRollingOut     = "RollingOut"
+	ReasonRolloutHalted  = "RolloutHalted"
+)
+
 // Rollout brings a new revision to instances step by step.
 type Rollout struct {
 	// MaxInFlight is how many instances may be moved and not yet Ready: a count
@@ -22,6 +33,24 @@ type Rollout struct {
 	Stages []Stage `json:"stages,omitempty"`
 	// Paused stops more instances from being moved.
 	Paused bool `json:"paused,omitempty"`
+	// Windows are the times in which instances are moved. Without any, every time is.
+	// +kubebuilder:validation:MaxItems=32
+	Windows []Window `json:"windows,omitempty"`
+}
+
+// Window is a recurring time in which a rollout may move instances.
+type Window struct {
+	// Cron says when it opens: minute, hour, day of the month, month and day of the week.
+	// +kubebuilder:validation:MaxLength=256
+	Cron string `json:"cron"`
+	// Duration is how long it stays open.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) > duration('0s')",message="must be a positive duration, such as 30m or 3h"
+	Duration metav1.Duration `json:"duration"`
+	// TimeZone is the IANA name of the zone in which Cron is read. The default is UTC.
+	// +kubebuilder:validation:MaxLength=64
+	TimeZone string `json:"timeZone,omitempty"`
 }
 
 // Stage is a set of instances that finishes before the next starts.
@@ -30,12 +59,13 @@ type Stage struct {
 	Selector metav1.LabelSelector `json:"selector"`
 }
 
-// RolloutState is Progressing, Paused, Halted or Complete.
+// RolloutState is Progressing, Waiting, Paused, Halted or Complete.
 type RolloutState string
 
 // The states of a rollout.
 const (
 	RolloutProgressing RolloutState = "Progressing"
+	RolloutWaiting     RolloutState = "Waiting"
 	RolloutPaused      RolloutState = "Paused"
 	RolloutHalted      RolloutState = "Halted"
 	RolloutComplete    RolloutState = "Complete"
@@ -43,7 +73,7 @@ const (
 
 // RolloutStatus is the progress of the newest revision.
 type RolloutStatus struct {
-	// State is Progressing, Paused, Halted or Complete.
+	// State is Progressing, Waiting, Paused, Halted or Complete.
 	State RolloutState `json:"state"`
 	// Revision is the one being rolled out.
 	Revision int64 `json:"revision"`
@@ -61,11 +91,13 @@ type RolloutStatus struct {
 	Pinned int32 `json:"pinned"`
 	// Message gives the cause of the state.
 	Message string `json:"message,omitempty"`
-	// Failures are the first few instances that missed the deadline.
+	// NextWindow is when the next window opens, while the state is Waiting.
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// Failures are the first few instances that halt the rollout.
 	Failures []RolloutFailure `json:"failures,omitempty"`
 }
 
-// RolloutFailure is an instance that missed the deadline.
+// RolloutFailure is an instance that halts a rollout.
 type RolloutFailure struct {
 	// Namespace of the instance.
 	Namespace string `json:"namespace,omitempty"`

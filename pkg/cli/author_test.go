@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"example.com/weft/pkg/internal/manifest"
+	"example.com/weft/internal/source"
 )
 
 const (
@@ -82,7 +82,7 @@ func TestNoKubeconfigMeansNoCluster(t *testing.T) {
 func kindsIn(t *testing.T, got outcome) (kinds []string) {
 	t.Helper()
 	require.Zero(t, got.code, got.stderr)
-	documents, problems := manifest.Parse("stdout", []byte(got.stdout))
+	documents, problems := source.Parse("stdout", []byte(got.stdout))
 	require.Empty(t, problems)
 	for _, d := range documents {
 		kinds = append(kinds, d.Kind())

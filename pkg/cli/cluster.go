@@ -9,7 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
-	"example.com/weft/pkg/internal/kube"
+	"example.com/weft/internal/kube"
 )
 
 // clusterFlags are the flags of each command that needs a cluster.

@@ -6,18 +6,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/convert"
-	"example.com/weft/pkg/internal/manifest"
-	"example.com/weft/pkg/internal/project"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/tool/convert"
+	"example.com/weft/internal/tool/project"
 )
 
 func convertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "convert",
-		Short:   "Turn another tool's templates into definitions",
+		Short:   "Turn another tool's templates into definitions, or instances into another version",
 		Example: "  weft convert crossplane xrd.yaml composition.yaml",
 	}
-	cmd.AddCommand(convertCrossplaneCommand())
+	cmd.AddCommand(convertCrossplaneCommand(), convertInstanceCommand())
 	return cmd
 }
 
@@ -38,8 +38,8 @@ with --crds or --live, the output is type-checked against them.`,
 			if err != nil {
 				return err
 			}
-			documents, problems := manifest.Read(options.Paths, options.Stdin)
-			crds := slices.DeleteFunc(slices.Clone(documents), func(d *manifest.Document) bool { return d.Kind() != "CustomResourceDefinition" })
+			documents, problems := source.Read(options.Paths, options.Stdin)
+			crds := slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return d.Kind() != "CustomResourceDefinition" })
 			kinds := project.FromDocuments(crds, options)
 			if err := failOn(cmd, append(problems, kinds.Problems...)); err != nil {
 				return err
@@ -51,9 +51,7 @@ with --crds or --live, the output is type-checked against them.`,
 			if _, err := cmd.OutOrStdout().Write(result.YAML); err != nil {
 				return err
 			}
-			for _, finding := range result.Findings {
-				fmt.Fprintln(cmd.ErrOrStderr(), finding)
-			}
+			fmt.Fprint(cmd.ErrOrStderr(), result.Report())
 			if !result.Whole() {
 				return errFindings
 			}

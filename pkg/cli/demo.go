@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/sandbox"
+	"example.com/weft/internal/tool/sandbox"
 )
 
 func demoCommand() *cobra.Command {

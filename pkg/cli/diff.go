@@ -1,28 +1,25 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"math"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/dynamic"
 
+	"example.com/weft/internal/tool/diff"
+	"example.com/weft/internal/tool/project"
+	"example.com/weft/internal/tool/rollout"
 	"example.com/weft/pkg/api"
-	"example.com/weft/pkg/internal/catalog"
-	"example.com/weft/pkg/internal/forecast"
-	"example.com/weft/pkg/internal/instance"
-	"example.com/weft/pkg/internal/project"
-	"example.com/weft/pkg/internal/steer"
 )
 
 func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff PATH...",
-		Short: "Show what definitions or instances would create, change and delete in the cluster",
-		Long: `Show what definitions or instances would create, change and delete. This runs
+		Short: "Show what definitions, instances or Graphs would create, change and delete in the cluster",
+		Long: `Show what definitions, instances or Graphs would create, change and delete. This runs
 the controller's own pass over every instance that is affected, with dry runs
 that need your rights. Nothing is written, and the values of Secrets are masked.
+If you may write an instance but not its children, their renderings are compared.
+Give it the --default flags that the controller has.
 
 The exit code is 1 if anything would change.`,
 		Example: "  weft diff webapp.yaml\n  weft diff checkout.yaml -n shop\n  kubectl get rgd -o yaml | weft diff -",
@@ -34,35 +31,43 @@ The exit code is 1 if anything would change.`,
 	cluster.bind(cmd)
 	cluster.bindNamespace(cmd, "the namespace of instances that name none, instead of the context's")
 	all := flags.Bool("all", false, "list every instance of a group, and long values whole")
-	account := flags.String("default-service-account", "", "give this if the controller has the flag")
-	adoption := choiceFlag(cmd, "default-adoption-policy", "", "give this if the controller has the flag", string(api.AdoptNever), string(api.AdoptIfUnowned))
+	flags.StringArrayVar(&in.crds, "crds", nil, "a `PATH` with the definitions of your instances, if you may not read those in the cluster; repeatable")
+	var pass passFlags
+	pass.bindDefaults(cmd)
+	pass.bindAccount(cmd)
+	pass.bindNow(cmd, "the present")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		options, err := in.options(cmd, args)
 		if err != nil {
 			return err
 		}
-		target, err := cluster.forecastTarget(ctx)
+		target, _, err := pass.connect(ctx, &cluster, &options)
 		if err != nil {
 			return err
 		}
-		target.DefaultAccount, target.DefaultAdoption = *account, api.AdoptionPolicy(adoption.String())
-		options.Live = target.Catalog.With(ctx)
-		options.LiveDefinitions = func() ([]byte, error) { return steer.AcceptedDefinitions(ctx, target.Client) }
+		// An unchanged spec is no new revision, so what refuses only a new one does not stop it.
+		options.Accepted = func(rgd *api.ResourceGraphDefinition) bool {
+			live, err := rollout.Load(ctx, target.Client, rgd.Name)
+			return err == nil && live.Serves(rgd.Spec)
+		}
 		p := project.Load(options)
 		if err := failOn(cmd, p.Problems); err != nil {
 			return err
 		}
+		if err := p.Hidden(); err != nil && len(p.Definitions)+len(p.Instances)+len(p.Graphs) == 0 {
+			return err
+		}
 		for _, other := range p.Others {
 			if other.Kind() != "" {
-				printLines(cmd.ErrOrStderr(), fmt.Sprintf("%s: skipped %s %s, which is neither a definition nor an instance of one", other.File(), other.Kind(), other.Name()))
+				printLines(cmd.ErrOrStderr(), fmt.Sprintf("%s: skipped %s %s, which is not a definition, an instance of one or a Graph", other.File(), other.Kind(), other.Name()))
 			}
 		}
-		if len(p.Definitions)+len(p.Instances) == 0 {
+		if len(p.Definitions)+len(p.Instances)+len(p.Graphs) == 0 {
 			printProblems(cmd.ErrOrStderr(), p.Problems)
-			return in.lack("ResourceGraphDefinition and no instance", args)
+			return in.lack("ResourceGraphDefinition and no instance or Graph", args)
 		}
-		result, err := forecast.Run(ctx, target, p)
+		result, err := diff.Run(ctx, target, p)
 		if err != nil {
 			return err
 		}
@@ -72,17 +77,4 @@ The exit code is 1 if anything would change.`,
 		return nil
 	}
 	return cmd
-}
-
-func (c *clusterFlags) forecastTarget(ctx context.Context) (target forecast.Cluster, err error) {
-	connected, err := c.connect()
-	if err != nil {
-		return target, err
-	}
-	target = forecast.Cluster{Settings: instance.Settings{Client: connected.client, MessageLength: math.MaxInt}, Namespace: connected.namespace}
-	if target.Catalog, err = catalog.Dial(ctx, connected.config); err != nil {
-		return target, err
-	}
-	target.Dynamic, err = dynamic.NewForConfig(connected.config)
-	return target, err
 }

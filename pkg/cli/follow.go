@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"example.com/weft/pkg/internal/inspect"
+	"example.com/weft/internal/tool/status"
 )
 
 // followFlags are the flags of a command that can wait for an outcome.
@@ -29,9 +29,9 @@ func (f *followFlags) bind(cmd *cobra.Command, watch bool, usage string) {
 const firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
 
 // follow prints what look finds whenever that changes, until there is a verdict. Without --watch it looks once.
-func (f *followFlags) follow(cmd *cobra.Command, separator string, look func(context.Context) (inspect.Report, error)) (inspect.Verdict, error) {
+func (f *followFlags) follow(cmd *cobra.Command, separator string, look func(context.Context) (status.Report, error)) (status.Verdict, error) {
 	if f.timeout < 0 {
-		return inspect.Open, usagef("--timeout cannot be negative")
+		return status.Open, usagef("--timeout cannot be negative")
 	}
 	var expired <-chan time.Time
 	if f.timeout > 0 {
@@ -41,7 +41,7 @@ func (f *followFlags) follow(cmd *cobra.Command, separator string, look func(con
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
 		switch found, err := look(cmd.Context()); {
 		case err != nil && (shown == nil || !mayPass(err)):
-			return inspect.Open, err
+			return status.Open, err
 		case err == nil && !slices.Equal(found.Lines, shown):
 			if shown != nil {
 				fmt.Fprint(cmd.OutOrStdout(), separator)
@@ -50,16 +50,16 @@ func (f *followFlags) follow(cmd *cobra.Command, separator string, look func(con
 			printLines(cmd.OutOrStdout(), shown...)
 			fallthrough
 		case err == nil:
-			if found.Verdict != inspect.Open || !f.watch {
+			if found.Verdict != status.Open || !f.watch {
 				return found.Verdict, nil
 			}
 		}
 		select {
 		case <-time.After(pause):
 		case <-expired:
-			return inspect.Open, fmt.Errorf("gave up waiting after %s", f.timeout)
+			return status.Open, fmt.Errorf("gave up waiting after %s", f.timeout)
 		case <-cmd.Context().Done():
-			return inspect.Open, errFindings
+			return status.Open, errFindings
 		}
 	}
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/generate/backstage"
-	"example.com/weft/pkg/internal/generate/outdir"
+	"example.com/weft/internal/tool/generate/backstage"
+	"example.com/weft/internal/tool/generate/outdir"
 )
 
 func generateBackstageCommand() *cobra.Command {
@@ -61,5 +61,6 @@ gets a folder of its own in DIR.`,
 	flags.StringVar(&options.Branch, "branch", "", "the branch to merge into (default: the repository's own)")
 	flags.StringVar(&options.Folder, "folder", "", "the folder of the repository that takes the manifests (default: its top)")
 	flags.StringVar(&options.Owner, "owner", "platform", "the catalog's group or user that owns the template and the API")
+	flags.StringVar(&options.Version, "api-version", "", "the `version` that the form writes (default: the storage version)")
 	return cmd
 }

@@ -8,8 +8,10 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"example.com/weft/pkg/internal/generate/outdir"
-	"example.com/weft/pkg/internal/manifest"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/source/diagnostic"
+	"example.com/weft/internal/source/fieldpath"
+	"example.com/weft/internal/tool/generate/outdir"
 )
 
 // loadKinds returns the CRDs that the definitions among the inputs give. Only if
@@ -34,14 +36,14 @@ func (in *inputFlags) loadKinds(cmd *cobra.Command, args []string) ([]*apiextens
 	return kinds, failOn(cmd, problems)
 }
 
-func decodeCRDs(documents []*manifest.Document) (kinds []*apiextensionsv1.CustomResourceDefinition, problems []manifest.Problem) {
-	seen := map[string]*manifest.Document{}
+func decodeCRDs(documents []*source.Document) (kinds []*apiextensionsv1.CustomResourceDefinition, problems []diagnostic.Diagnostic) {
+	seen := map[string]*source.Document{}
 	for _, d := range documents {
 		if d.Kind() != "CustomResourceDefinition" {
 			continue
 		}
 		refuse := func(field, message, hint string) {
-			problems = append(problems, d.Problem(manifest.Path{field}, "invalid-crd", message, hint))
+			problems = append(problems, d.Problem(fieldpath.Of(field), "invalid-crd", message, hint))
 		}
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		// Decoding is lenient, since a newer Kubernetes may know more keywords.

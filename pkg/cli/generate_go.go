@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/generate/gotypes"
+	"example.com/weft/internal/tool/generate/gotypes"
 )
 
 func generateGoCommand() *cobra.Command {

@@ -5,14 +5,14 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"example.com/weft/crds"
-	"example.com/weft/pkg/internal/generate/jsonschema"
+	"example.com/weft/internal/tool/generate/jsonschema"
 )
 
 func generateJSONSchemaCommand() *cobra.Command {
 	var (
-		in  inputFlags
-		out folderFlags
-		rgd bool
+		in          inputFlags
+		out         folderFlags
+		rgd, graphs bool
 	)
 	cmd := &cobra.Command{
 		Use:   "jsonschema [PATH...] [--rgd] [--out DIR]",
@@ -25,13 +25,16 @@ kind and version gets its own, in DIR/GROUP/KIND_VERSION.json.`,
 		Example: "  weft generate jsonschema webapp.yaml > webapp.schema.json\n  weft generate jsonschema --rgd > rgd.schema.json\n  weft generate jsonschema platform --rgd --out schemas",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var kinds []*apiextensionsv1.CustomResourceDefinition
-			if !rgd || len(args) > 0 || len(in.files) > 0 {
+			if !rgd && !graphs || len(args) > 0 || len(in.files) > 0 {
 				if kinds, err = in.loadKinds(cmd, args); err != nil {
 					return err
 				}
 			}
 			if rgd {
 				kinds = append(kinds, crds.Definition())
+			}
+			if graphs {
+				kinds = append(kinds, crds.Graph())
 			}
 			if out.dir != "" {
 				files, err := jsonschema.Files(kinds)
@@ -49,6 +52,7 @@ kind and version gets its own, in DIR/GROUP/KIND_VERSION.json.`,
 	}
 	in.bind(cmd)
 	out.bind(cmd)
+	cmd.Flags().BoolVar(&graphs, "graph", false, "include the schema of Graphs")
 	cmd.Flags().BoolVar(&rgd, "rgd", false, "include the schema of ResourceGraphDefinitions")
 	return cmd
 }

@@ -7,10 +7,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"example.com/weft/pkg/internal/manifest"
-	"example.com/weft/pkg/internal/project"
-	"example.com/weft/pkg/internal/rbac"
-	"example.com/weft/pkg/internal/sample"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/tool/generate/sample"
+	"example.com/weft/internal/tool/project"
 )
 
 func generateManifestCommands() []*cobra.Command {
@@ -25,32 +24,40 @@ func generateManifestCommands() []*cobra.Command {
 			Short:   "Print an instance with a default or an example for each field",
 			Example: "  weft generate instance examples/webapp",
 		}),
-		manifestCommand(generateRBAC, &cobra.Command{
-			Use:   "rbac PATH",
-			Short: "Print the least ClusterRole that a definition needs",
-			Long: `Print the least ClusterRole that a definition needs, for a controller that is
-installed with rbac.mode=aggregation. For a definition with serviceAccountName,
-a second one is for that account.`,
-			Example: "  weft generate rbac examples/webapp",
-		}),
+		generateRBACCommand(),
 	}
 }
+
+// graphGenerator is a generator for a Graph.
+type graphGenerator func(g *project.Graph, stderr io.Writer) ([]printed, error)
 
 // generator makes objects from one definition. It may write warnings to stderr.
 type generator func(p *project.Project, def *project.Definition, stderr io.Writer) ([]printed, error)
 
-func manifestCommand(generate generator, cmd *cobra.Command) *cobra.Command {
+func manifestCommand(generate generator, cmd *cobra.Command, forGraphs ...graphGenerator) *cobra.Command {
 	var in inputFlags
 	in.bind(cmd)
 	output := outputFlag(cmd, "yaml", "json")
 	cmd.Flags().Var(output, "format", "kro's spelling of --output")
 	cmd.Flags().Lookup("format").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		p, err := in.loadDefinitions(cmd, args)
+		p, err := in.load(cmd, args, true)
 		if err != nil {
 			return err
 		}
+		if len(p.Definitions)+len(forGraphs)*len(p.Graphs) == 0 {
+			return in.lack("ResourceGraphDefinition", args)
+		}
 		var all []printed
+		for _, generate := range forGraphs {
+			for _, g := range p.Graphs {
+				objects, err := generate(g, cmd.ErrOrStderr())
+				if err != nil {
+					return err
+				}
+				all = append(all, objects...)
+			}
+		}
 		for _, def := range p.Definitions {
 			objects, err := generate(p, def, cmd.ErrOrStderr())
 			if err != nil {
@@ -72,22 +79,7 @@ func generateCRD(_ *project.Project, def *project.Definition, _ io.Writer) ([]pr
 func generateInstance(p *project.Project, def *project.Definition, stderr io.Writer) ([]printed, error) {
 	object, comments, refusals := sample.Instance(p, def)
 	for _, refusal := range refusals {
-		fmt.Fprintln(stderr, "warning: choose this value yourself:", manifest.Printable(refusal.Message))
+		fmt.Fprintln(stderr, "warning: choose this value yourself:", source.Printable(refusal.Message))
 	}
 	return []printed{{object: object, comments: comments}}, nil
-}
-
-func generateRBAC(_ *project.Project, def *project.Definition, stderr io.Writer) (objects []printed, _ error) {
-	roles, warnings := rbac.Roles(def.RGD, def.Graph)
-	for _, text := range warnings {
-		fmt.Fprintln(stderr, "warning:", manifest.Printable(text))
-	}
-	for _, role := range roles {
-		object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&role)
-		if err != nil {
-			return nil, err
-		}
-		objects = append(objects, printed{object: object})
-	}
-	return objects, nil
 }

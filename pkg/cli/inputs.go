@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
-	"example.com/weft/pkg/api"
-	"example.com/weft/pkg/internal/catalog"
-	"example.com/weft/pkg/internal/manifest"
-	"example.com/weft/pkg/internal/project"
+	"example.com/weft/internal/kube/catalog"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/source/diagnostic"
+	"example.com/weft/internal/tool/project"
 )
 
 // inputFlags are the flags of each command that reads definitions from files.
@@ -29,11 +30,12 @@ func (in *inputFlags) bind(cmd *cobra.Command) {
 	flags.BoolVar(&in.live, "live", false, "ask the cluster for the kinds that no file supplies")
 	in.cluster.KubeConfig = flags.String("kubeconfig", "", "the kubeconfig `FILE` for --live")
 	in.cluster.Context = flags.String("context", "", "the kubeconfig context for --live")
+	in.cluster.Impersonate = flags.String("as", "", "the `USER` to act as with --live")
 }
 
 // options checks the command line, and connects to the cluster for --live.
 func (in *inputFlags) options(cmd *cobra.Command, args []string) (project.Options, error) {
-	options := project.Options{Paths: slices.Concat(args, in.files), CRDs: in.crds, Stdin: cmd.InOrStdin()}
+	options := project.Options{Paths: slices.Concat(args, in.files), CRDs: in.crds, Stdin: cmd.InOrStdin(), SkipOthers: true}
 	if len(options.Paths) == 0 {
 		return options, usagef("give a file, a folder, or - for standard input")
 	}
@@ -47,7 +49,7 @@ func (in *inputFlags) options(cmd *cobra.Command, args []string) (project.Option
 	if err != nil {
 		return options, err
 	}
-	client, err := dynamic.NewForConfig(c.config)
+	client, err := discovery.NewDiscoveryClientForConfig(c.config)
 	if err != nil {
 		return options, err
 	}
@@ -56,12 +58,9 @@ func (in *inputFlags) options(cmd *cobra.Command, args []string) (project.Option
 		return options, fmt.Errorf("--live needs a cluster: %w", err)
 	}
 	options.Live = kinds.With(cmd.Context())
-	options.LiveDefinitions = func() ([]byte, error) {
-		list, err := client.Resource(api.Definitions).List(cmd.Context(), metav1.ListOptions{})
-		if err != nil {
-			return nil, fmt.Errorf("listing definitions: %w", err)
-		}
-		return list.MarshalJSON()
+	options.LiveDefinitions = c.definitions(cmd.Context())
+	options.LiveSchema = func(gvk schema.GroupVersionKind) (*apiextensionsv1.JSONSchemaProps, error) {
+		return project.PublishedSchema(cmd.Context(), client, gvk)
 	}
 	return options, nil
 }
@@ -77,15 +76,6 @@ func (in *inputFlags) load(cmd *cobra.Command, args []string, definitionsOnly bo
 	return p, failOn(cmd, p.Problems)
 }
 
-// loadDefinitions is load for a command that needs a definition and ignores instances.
-func (in *inputFlags) loadDefinitions(cmd *cobra.Command, args []string) (*project.Project, error) {
-	p, err := in.load(cmd, args, true)
-	if err == nil && len(p.Definitions) == 0 {
-		err = in.lack("ResourceGraphDefinition", args)
-	}
-	return p, err
-}
-
 // lack says that the inputs have nothing for the command to work on.
 func (in *inputFlags) lack(what string, args []string) error {
 	return fmt.Errorf("no %s in %s", what, strings.Join(slices.Concat(args, in.files), ", "))
@@ -93,11 +83,11 @@ func (in *inputFlags) lack(what string, args []string) error {
 
 // failOn prints the errors among problems, and returns errFindings if there are
 // any. Warnings are left to validate, unless a file is not read as it is written.
-func failOn(cmd *cobra.Command, problems []manifest.Problem) error {
-	printProblems(cmd.ErrOrStderr(), slices.DeleteFunc(slices.Clone(problems), func(p manifest.Problem) bool {
-		return p.Warning && p.Code != manifest.CodeDuplicateKey && p.Code != project.CodeRetyped
+func failOn(cmd *cobra.Command, problems []diagnostic.Diagnostic) error {
+	printProblems(cmd.ErrOrStderr(), slices.DeleteFunc(slices.Clone(problems), func(p diagnostic.Diagnostic) bool {
+		return p.Warning && p.Code != source.CodeDuplicateKey && p.Code != project.CodeRetyped
 	}))
-	if manifest.Err(problems) != nil {
+	if diagnostic.Err(problems) != nil {
 		return errFindings
 	}
 	return nil

@@ -64,8 +64,8 @@ func TestManualShowsOnlyValidDefinitions(t *testing.T) {
 	assert.Greater(t, shown, 3)
 }
 
-func TestReadmeShowsAWebAppThatWaitsAsItSays(t *testing.T) {
-	page := readText(t, "../../README.md")
+func TestOverviewShowsAWebAppThatWaitsAsItSays(t *testing.T) {
+	page := readText(t, "../../docs/overview.md")
 	var documents []string
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
 		if block[1] == "yaml" {

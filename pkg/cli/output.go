@@ -7,11 +7,12 @@ import (
 
 	"golang.org/x/term"
 
-	"example.com/weft/pkg/internal/findings"
-	"example.com/weft/pkg/internal/manifest"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/source/diagnostic"
+	"example.com/weft/internal/source/findings"
 )
 
-func printProblems(w io.Writer, problems []manifest.Problem) {
+func printProblems(w io.Writer, problems []diagnostic.Diagnostic) {
 	findings.Text(w, problems, paletteFor(w))
 }
 
@@ -23,14 +24,14 @@ func paletteFor(w io.Writer) findings.Palette {
 // printLines keeps text from the cluster from steering the terminal.
 func printLines(w io.Writer, lines ...string) {
 	for _, line := range lines {
-		fmt.Fprintln(w, manifest.Printable(line))
+		fmt.Fprintln(w, source.Printable(line))
 	}
 }
 
 // printed is an object with the comments that it gets in YAML.
 type printed struct {
 	object   map[string]any
-	comments manifest.Comments
+	comments source.Comments
 }
 
 // printObjects writes what kubectl accepts: YAML documents, or in JSON one object or a List.
@@ -41,15 +42,15 @@ func printObjects(w io.Writer, format string, objects []printed) error {
 			items[i] = each.object
 		}
 		if len(items) == 1 {
-			return manifest.WriteJSON(w, items[0])
+			return source.WriteJSON(w, items[0])
 		}
-		return manifest.WriteJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
+		return source.WriteJSON(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
 	}
 	for i, each := range objects {
 		if i > 0 {
 			fmt.Fprintln(w, "---")
 		}
-		if err := manifest.WriteYAML(w, each.object, each.comments); err != nil {
+		if err := source.WriteYAML(w, each.object, each.comments); err != nil {
 			return err
 		}
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/dynamic"
 
+	"example.com/weft/internal/kube/catalog"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/tool/rollout"
+	"example.com/weft/internal/tool/status"
 	"example.com/weft/pkg/api"
-	"example.com/weft/pkg/internal/catalog"
-	"example.com/weft/pkg/internal/inspect"
-	"example.com/weft/pkg/internal/manifest"
-	"example.com/weft/pkg/internal/steer"
 )
 
 func rolloutCommand() *cobra.Command {
@@ -23,9 +23,7 @@ func rolloutCommand() *cobra.Command {
 		Short:   "Watch, pause or undo a change to a definition",
 		Example: "  weft rollout status webapp\n  weft rollout undo webapp",
 	}
-	cmd.AddCommand(rolloutStatusCommand(), rolloutHistoryCommand(), rolloutUndoCommand(),
-		rolloutPauseCommand("pause", "Stop moving more instances to the newest revision", true),
-		rolloutPauseCommand("resume", "Go on with a paused rollout", false))
+	cmd.AddCommand(rolloutStatusCommand(), rolloutHistoryCommand(), rolloutUndoCommand(), rolloutPauseCommand(), rolloutResumeCommand())
 	return cmd
 }
 
@@ -63,8 +61,8 @@ revision, or one has failed.`,
 	var wait followFlags
 	wait.bind(cmd, true, "wait for the outcome; with --watch=false, show the progress once")
 	return onDefinition(cmd, func(c connection, name string) error {
-		verdict, err := wait.follow(cmd, "", func(ctx context.Context) (inspect.Report, error) { return steer.Progress(ctx, c.client, name) })
-		if verdict == inspect.Bad {
+		verdict, err := wait.follow(cmd, "", func(ctx context.Context) (status.Report, error) { return rollout.Progress(ctx, c.client, name) })
+		if verdict == status.Bad {
 			return errFindings
 		}
 		return err
@@ -79,7 +77,7 @@ func rolloutHistoryCommand() *cobra.Command {
 	}
 	number := cmd.Flags().Int64("revision", 0, "show all that revision `N` changed, with the values")
 	return onDefinition(cmd, func(c connection, name string) error {
-		d, err := steer.Load(cmd.Context(), c.client, name)
+		d, err := rollout.Load(cmd.Context(), c.client, name)
 		if err != nil {
 			return err
 		}
@@ -92,26 +90,49 @@ func rolloutHistoryCommand() *cobra.Command {
 	})
 }
 
-func rolloutPauseCommand(verb, short string, paused bool) *cobra.Command {
-	cmd := &cobra.Command{Use: verb + " RGD", Short: short, Example: "  weft rollout " + verb + " webapp"}
+func rolloutPauseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause RGD", Short: "Stop moving more instances to the newest revision", Example: "  weft rollout pause webapp"}
 	return onDefinition(cmd, func(c connection, name string) error {
-		rgd, err := steer.Get(cmd.Context(), c.client, name)
+		rgd, err := rollout.Get(cmd.Context(), c.client, name)
 		if err != nil {
 			return err
 		}
-		result := verb + "d"
-		if rgd.Spec.Rollout == nil || rgd.Spec.Rollout.Paused != paused {
-			err = c.edit(cmd, func(client dynamic.Interface) error { return steer.SetPaused(cmd.Context(), client, rgd, paused) })
-		} else if result = "is not paused"; paused {
-			result = "is already paused"
+		if rgd.Spec.Rollout != nil && rgd.Spec.Rollout.Paused {
+			printLines(cmd.OutOrStdout(), name+" is already paused")
+			return nil
 		}
+		if err := c.edit(cmd, func(client dynamic.Interface) error { return rollout.SetPaused(cmd.Context(), client, rgd, true) }); err != nil {
+			return err
+		}
+		printLines(cmd.OutOrStdout(), name+" paused")
+		return nil
+	})
+}
+
+func rolloutResumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume RGD",
+		Short: "Go on with a paused rollout",
+		Long: `Go on with a rollout that is paused, or that waits after a restore for instances
+that will not come back. With --now, the newest revision does not wait for a
+window either. The next revision does again.`,
+		Example: "  weft rollout resume webapp\n  weft rollout resume webapp --now",
+	}
+	now := cmd.Flags().Bool("now", false, "move instances to the newest revision outside spec.rollout.windows too")
+	return onDefinition(cmd, func(c connection, name string) error {
+		d, err := rollout.Load(cmd.Context(), c.client, name)
 		if err != nil {
 			return err
 		}
-		printLines(cmd.OutOrStdout(), name+" "+result)
-		if status := rgd.Status.Rollout; !paused && status != nil && status.State == api.RolloutHalted {
-			printLines(cmd.ErrOrStderr(), "The rollout has halted, which resume does not lift; weft rollout status "+name+" says what does.")
+		var resumed rollout.Resumed
+		if err := c.edit(cmd, func(client dynamic.Interface) (err error) {
+			resumed, err = d.Resume(cmd.Context(), c.client, client, *now)
+			return err
+		}); err != nil {
+			return err
 		}
+		printLines(cmd.OutOrStdout(), resumed.Result)
+		printLines(cmd.ErrOrStderr(), resumed.Notes...)
 		return nil
 	})
 }
@@ -122,7 +143,7 @@ func (c connection) edit(cmd *cobra.Command, write func(dynamic.Interface) error
 	if err != nil {
 		return err
 	}
-	if err = write(client); errors.Is(err, steer.ErrStillOwner) {
+	if err = write(client); errors.Is(err, rollout.ErrStillOwner) {
 		printLines(cmd.ErrOrStderr(), "warning: "+err.Error())
 		return nil
 	}
@@ -144,7 +165,7 @@ a value. spec.rollout stays as it is.`,
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the definition as it would be, and change nothing")
 	return onDefinition(cmd, func(c connection, name string) error {
 		ctx := cmd.Context()
-		d, err := steer.Load(ctx, c.client, name)
+		d, err := rollout.Load(ctx, c.client, name)
 		if err != nil {
 			return err
 		}
@@ -162,7 +183,7 @@ a value. spec.rollout stays as it is.`,
 			if err != nil {
 				return err
 			}
-			return manifest.WriteYAML(cmd.OutOrStdout(), object, nil)
+			return source.WriteYAML(cmd.OutOrStdout(), object, nil)
 		case undo.Unchanged:
 			printLines(cmd.OutOrStdout(), fmt.Sprintf("%s is already as in revision %d", name, undo.Revision))
 			return nil

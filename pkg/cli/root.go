@@ -79,7 +79,7 @@ func rootCommand(program string) *cobra.Command {
 
 	root.AddCommand(
 		controllerCommand(), sandboxCommand(), demoCommand(), versionCommand(),
-		validateCommand(), renderCommand(), testCommand(), graphCommand(), generate, convertCommand(),
+		validateCommand(), renderCommand(), testCommand(), graphCommand(), generate, convertCommand(), lspCommand(), importCommand(), adoptCommand(),
 		statusCommand(), diffCommand(), rolloutCommand(),
 	)
 	return root

@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/manifest"
-	"example.com/weft/pkg/internal/sandbox"
+	"example.com/weft/internal/source"
+	"example.com/weft/internal/source/diagnostic"
+	"example.com/weft/internal/tool/sandbox"
 )
 
 const sandboxDirHelp = "the sandbox's `folder` (default: weft/sandbox in the user's cache)"
@@ -42,6 +43,9 @@ func sandboxUpCommand() *cobra.Command {
 		Example: `  eval "$(weft sandbox up --controller --stand-ins examples/webapp)"`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Clusters < 0 || options.Clusters > sandbox.MaxClusters {
+				return usagef("--clusters is %d; give 0 to %d", options.Clusters, sandbox.MaxClusters)
+			}
 			if options.Dir, err = sandbox.DirAt(dir); err != nil {
 				return err
 			}
@@ -62,6 +66,7 @@ func sandboxUpCommand() *cobra.Command {
 	flags.StringVar(&dir, "dir", "", sandboxDirHelp)
 	flags.StringArrayVar(&standIns, "stand-ins", nil, "play the stand-ins at this `path`, and install the CRDs of their kinds found there (repeatable)")
 	flags.BoolVar(&options.Controller, "controller", false, "also run Weft's controller")
+	flags.IntVar(&options.Clusters, "clusters", 0, "start `N` more clusters, whose kubeconfigs are the Secrets cluster-1 to cluster-N in the first")
 	flags.BoolVar(&foreground, "foreground", false, "stay attached, and stop the sandbox on Ctrl-C")
 	return cmd
 }
@@ -98,15 +103,15 @@ func readOperators(paths []string, stdin io.Reader) (operators sandbox.Operators
 	if len(paths) == 0 {
 		return operators, nil
 	}
-	documents, problems := manifest.Read(paths, stdin)
+	documents, problems := source.Read(paths, stdin)
 	for _, document := range documents {
 		if err := operators.Add(document.Object); err != nil {
 			for line := range strings.SplitSeq(err.Error(), "\n") {
-				problems = append(problems, manifest.Problem{Position: document.Position(nil), Message: line})
+				problems = append(problems, diagnostic.Diagnostic{Position: document.Position(nil), Message: line})
 			}
 		}
 	}
-	if err = manifest.Err(problems); err == nil && operators.Empty() {
+	if err = diagnostic.Err(problems); err == nil && operators.Empty() {
 		err = fmt.Errorf("found no document of kind StandIn in %s", strings.Join(paths, ", "))
 	}
 	return operators, err

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/weft/pkg/internal/project"
-	"example.com/weft/pkg/internal/rgdtest"
+	"example.com/weft/internal/tool/project"
+	"example.com/weft/internal/tool/rgdtest"
 )
 
 func testCommand() *cobra.Command {
@@ -20,6 +20,9 @@ report, and what must result. Then list what no test reached.`,
 		Example: "  weft test examples/webapp\n  weft test . --strict --junit report.xml",
 	}
 	in.bind(cmd)
+	var pass passFlags
+	pass.bindDefaults(cmd)
+	pass.bindNow(cmd, "the start of the year 2000")
 	junit := cmd.Flags().String("junit", "", "also write the results to `FILE` as JUnit XML")
 	strict := cmd.Flags().Bool("strict", false, "fail if a resource, a condition or a variant is reached by no test")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -27,7 +30,7 @@ report, and what must result. Then list what no test reached.`,
 		if err != nil {
 			return err
 		}
-		suite := rgdtest.Run(cmd.Context(), options)
+		suite := rgdtest.Run(cmd.Context(), options, rgdtest.Settings{Defaults: pass.defaults, Now: pass.now})
 		if len(suite.Results) == 0 {
 			return errors.New("no tests found; they go in files named *" + project.TestSuffix)
 		}

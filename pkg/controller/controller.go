@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,9 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/uuid"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -26,19 +22,24 @@ import (
 	"k8s.io/klog/v2"
 
 	"example.com/weft/dynamiccontroller"
+	"example.com/weft/internal/controller/conversion"
+	"example.com/weft/internal/controller/definition"
+	"example.com/weft/internal/controller/graph"
+	"example.com/weft/internal/controller/instance"
+	"example.com/weft/internal/controller/lease"
+	"example.com/weft/internal/controller/metrics"
+	"example.com/weft/internal/controller/owners"
+	"example.com/weft/internal/kube"
+	"example.com/weft/internal/kube/catalog"
+	"example.com/weft/internal/kube/remote"
+	"example.com/weft/internal/target/live"
 	"example.com/weft/internal/version"
 	"example.com/weft/pkg/api"
-	"example.com/weft/pkg/internal/catalog"
-	"example.com/weft/pkg/internal/definition"
-	"example.com/weft/pkg/internal/instance"
-	"example.com/weft/pkg/internal/kube"
-	"example.com/weft/pkg/internal/lease"
-	"example.com/weft/pkg/internal/metrics"
 )
 
 // Run runs the controller until ctx ends, and logs to logs, as does client-go
 // from then on. It returns an error if it cannot start, or loses its Lease.
-func Run(ctx context.Context, cluster clientcmd.ClientConfig, options *Options, logs io.Writer) error {
+func Run(ctx context.Context, cluster clientcmd.ClientConfig, options *Options, logs io.Writer) (err error) {
 	if err := options.Validate(); err != nil {
 		return err
 	}
@@ -50,11 +51,20 @@ func Run(ctx context.Context, cluster clientcmd.ClientConfig, options *Options, 
 	// Informers, events and probes outlive ctx, so that the passes under way can finish.
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
+	go keepMemoryLow(life)
 	if err := p.serveHTTP(life); err != nil {
 		return err
 	}
+	defer func() {
+		if p.held != nil {
+			err = errors.Join(err, p.held.Release())
+		}
+	}()
 	starting := context.AfterFunc(ctx, end)
-	err := p.start(life, cluster)
+	err = p.start(life, cluster)
+	if p.webhook != nil {
+		defer p.webhook.Stop()
+	}
 	if !starting() {
 		return nil
 	}
@@ -72,9 +82,13 @@ type process struct {
 	metrics *metrics.Metrics
 	ready   atomic.Bool
 
-	lease       lease.Lease
-	instances   *instance.Reconciler
+	election lease.Election
+	// held is nil until the process has a Lease.
+	held        *lease.Held
+	owners      *owners.Reconciler
 	definitions *definition.Controller
+	webhook     *conversion.Webhook
+	storage     conversion.Storage
 }
 
 func (o *Options) logger(logs io.Writer, lowest slog.Level) *slog.Logger {
@@ -107,6 +121,9 @@ func (p *process) start(ctx context.Context, cluster clientcmd.ClientConfig) err
 		return err
 	}
 	p.log.Info("starting", "version", version.Version, "server", config.Host, "shard", p.shard)
+	if err := p.startConversion(ctx, cluster, config); err != nil {
+		return err
+	}
 	client, err := kube.NewClient(config)
 	if err != nil {
 		return err
@@ -114,7 +131,7 @@ func (p *process) start(ctx context.Context, cluster clientcmd.ClientConfig) err
 	client = client.Behind(make(kube.Gate, p.requestsInFlight))
 	informers := client.Informers(ctx, api.LabelPartOf)
 	p.metrics.Gauge("dynamic_controller_watch_count", "Informers for instances, children and references.", informers.Len)
-	if err := p.prepareLease(cluster, config, informers); err != nil {
+	if err := p.prepareElection(cluster, config); err != nil {
 		return err
 	}
 	events, err := eventRecorder(ctx, config)
@@ -122,9 +139,14 @@ func (p *process) start(ctx context.Context, cluster clientcmd.ClientConfig) err
 		return err
 	}
 	var kinds *catalog.Catalog
+	var hasPolicy bool
 	err = p.persist(ctx, func() (err error) {
-		if p.installCRDs {
-			err = installCRDs(ctx, client, p.log)
+		err = checkCluster(ctx, config)
+		if err == nil && p.installCRDs {
+			err = installCRDs(ctx, client, p.servesGraphs(), p.log)
+		}
+		if err == nil {
+			hasPolicy, err = ensurePolicy(ctx, client, p.installCRDs, p.log)
 		}
 		if err == nil {
 			kinds, err = catalog.New(ctx, config, client)
@@ -135,27 +157,33 @@ func (p *process) start(ctx context.Context, cluster clientcmd.ClientConfig) err
 		return err
 	}
 
-	kinds.OnChange(func(change catalog.Change) {
-		if change.Redefined {
-			resource := schema.ParseGroupResource(change.Name)
-			informers.Relist(resource)
-			// The server may hear of the change after we do.
-			time.AfterFunc(time.Second, func() { informers.Relist(resource) })
-		}
+	shards, err := p.choosePartition(ctx)
+	if err != nil {
+		return err
+	}
+	home := live.NewCluster(client, kinds, informers)
+	hosts, _ := remote.ParseHosts(p.clusterHosts) // Validate has checked them.
+	home.Remotes = live.NewRemotes(ctx, hosts, p.log)
+	p.metrics.Gauge("weft_cluster_connections", "Connections to other clusters.", home.Remotes.Len)
+	p.metrics.Clusters(home.Remotes.Reachable)
+	p.owners = owners.New(owners.Config{
+		Cluster: home, Settings: p.engineSettings(shards.ChildLabel(), hasPolicy),
+		Partition: shards.Partition, MessageLength: p.messageLength,
+		Queue: p.queue(p.instanceWorkers), RequestsPerNamespace: max(p.requestsInFlight/4, 1),
+		ConditionEvents: p.conditionEvents(), Standby: p.isStandby(), Events: events, Metrics: p.metrics, Log: p.log,
 	})
-	p.instances = instance.New(instance.Config{
-		Settings: instance.Settings{
-			Client: client, Catalog: kinds, Shard: p.shard, MessageLength: p.messageLength,
-			DefaultAccount: p.defaultAccount, DefaultAdoption: api.AdoptionPolicy(p.defaultAdoption),
-		},
-		Informers: informers, Queue: p.queue(p.instanceWorkers), RequestsPerNamespace: max(p.requestsInFlight/4, 1),
-		ConditionEvents: p.conditionEvents(), Standby: p.leaderElect, Events: events, Metrics: p.metrics, Log: p.log,
-	})
+	if p.servesGraphs() {
+		graph.Serve(graph.Config{
+			Owners: p.owners, Client: client, Catalog: kinds, Shards: shards,
+			Limits: p.limits, MessageLength: p.messageLength, Metrics: p.metrics, Log: p.log,
+		})
+	}
 	return p.persist(ctx, func() (err error) {
 		p.definitions, err = definition.New(ctx, definition.Config{
-			Client: client, Catalog: kinds, Instances: p.instances, Queue: p.queue(p.definitionWorkers),
+			Client: client, Catalog: kinds, Instances: &instance.Reconciler{Owners: p.owners, DefaultAccount: p.defaultAccount},
+			Webhook: p.webhook, Storage: p.storage, Queue: p.queue(p.definitionWorkers),
 			Limits: p.limits, MaxRevisions: p.maxRevisions, MessageLength: p.messageLength, DeleteCRDs: p.deleteCRDs,
-			Standby: p.leaderElect, Shards: definition.Shards{Own: p.shard, Renewed: p.lease.Renewed, Grace: p.leaseDuration},
+			Standby: p.isStandby(), Shards: shards,
 			Events: events, Metrics: p.metrics, Log: p.log,
 		})
 		if apierrors.IsNotFound(err) {
@@ -173,7 +201,7 @@ func (p *process) persist(ctx context.Context, step func() error) error {
 	deadline := time.Now().Add(startPatience)
 	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
 		err := step()
-		if err == nil || ctx.Err() != nil || time.Now().After(deadline) || apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) || needsAPerson(err) {
 			return err
 		}
 		p.log.Warn("cannot start yet", "error", err)
@@ -184,26 +212,12 @@ func (p *process) persist(ctx context.Context, step func() error) error {
 	}
 }
 
-func (p *process) queue(workers int) dynamiccontroller.QueueOptions {
-	return dynamiccontroller.QueueOptions{Workers: workers, MinDelay: p.minDelay, MaxDelay: p.maxDelay}
+func needsAPerson(err error) bool {
+	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || errors.Is(err, errOldCluster)
 }
 
-func (p *process) prepareLease(cluster clientcmd.ClientConfig, config *rest.Config, informers *dynamiccontroller.Informers) error {
-	leases, err := coordinationclient.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	namespace, _, err := cluster.Namespace()
-	if err != nil {
-		return err
-	}
-	host, _ := os.Hostname() // it only helps people to find the leader
-	p.lease = lease.Lease{
-		Client: leases, Informers: informers, Log: p.log,
-		Namespace: cmp.Or(p.leaseNamespace, namespace), Name: lease.Name(p.shard), Identity: host + "_" + string(uuid.NewUUID()),
-		Duration: p.leaseDuration, RenewDeadline: p.renewDeadline, RetryPeriod: p.retryPeriod,
-	}
-	return nil
+func (p *process) queue(workers int) dynamiccontroller.QueueOptions {
+	return dynamiccontroller.QueueOptions{Workers: workers, MinDelay: p.minDelay, MaxDelay: p.maxDelay}
 }
 
 func eventRecorder(ctx context.Context, config *rest.Config) (record.EventRecorder, error) {
@@ -230,27 +244,33 @@ func (p *process) run(ctx, life context.Context) error {
 	lead := func() {
 		p.log.Info("serving")
 		p.metrics.Leader.Set(1)
-		p.instances.Lead()
+		p.owners.Lead()
 		p.definitions.Lead()
 	}
-	if !p.leaderElect {
+	if p.held != nil {
+		context.AfterFunc(p.held.Context(), abort)
+	}
+	standby := p.isStandby()
+	if !standby {
 		lead()
 	}
-	workers.Go(func() { p.instances.Run(taking, work) })
+	workers.Go(func() { p.owners.Run(taking, work) })
 	workers.Go(func() { p.definitions.Run(taking, work) })
 
-	var err error
-	if p.leaderElect {
-		err = p.lease.Hold(ctx, func(held context.Context) {
-			defer context.AfterFunc(held, abort)()
-			lead()
-			workers.Wait()
-		})
-		abort()
+	defer workers.Wait()
+
+	if standby {
+		held, err := p.election.Acquire(ctx)
+		if err != nil {
+			abort()
+			if ctx.Err() != nil {
+				return nil
+			}
+			return err
+		}
+		p.held = held
+		context.AfterFunc(held.Context(), abort)
+		lead()
 	}
-	workers.Wait()
-	if errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
+	return nil
 }

@@ -13,6 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/weft/graph"
+	"example.com/weft/internal/controller/lease"
+	"example.com/weft/internal/engine"
+	"example.com/weft/internal/kube/remote"
+	"example.com/weft/internal/takeover"
 	"example.com/weft/pkg/api"
 )
 
@@ -25,13 +29,19 @@ type Options struct {
 	logLevel, logEncoder                       string
 	shutdownTimeout                            time.Duration
 
-	installCRDs, deleteCRDs         bool
-	defaultAccount, defaultAdoption string
-	featureGates                    string
+	conversionService, conversionURL, conversionAddress string
 
-	leaderElect                               bool
-	leaseNamespace, shard                     string
-	leaseDuration, renewDeadline, retryPeriod time.Duration
+	installCRDs, deleteCRDs  bool
+	defaultAccount           string
+	defaults                 engine.Defaults
+	maxDepth, maxDescendants int
+	featureGates             string
+	clusterHosts             []string
+
+	leaderElect           bool
+	leaseNamespace, shard string
+	timing                lease.Timing
+	shardCount            int
 
 	instanceWorkers, definitionWorkers, requestsInFlight, burst int
 	qps                                                         float32
@@ -51,20 +61,26 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 	flags.StringVar(&o.logEncoder, "zap-encoder", "console", "the format of the log: console or json")
 	flags.DurationVar(&o.shutdownTimeout, "graceful-shutdown-timeout", time.Minute, "how long passes under way may take after a signal")
 
-	flags.BoolVar(&o.installCRDs, "install-crds", true, "install or upgrade Weft's own CRDs at start")
+	flags.StringVar(&o.conversionService, "conversion-service", "", "the Service, NAMESPACE/NAME, through whose port 443 the API server reaches the conversion webhook")
+	flags.StringVar(&o.conversionURL, "conversion-url", "", "https://HOST:PORT, at which the API server reaches the conversion webhook of a controller outside the cluster")
+	flags.StringVar(&o.conversionAddress, "conversion-bind-address", ":9443", "where the conversion webhook is served, with --conversion-service or --conversion-url")
+
+	flags.BoolVar(&o.installCRDs, "install-crds", true, "install or upgrade Weft's own CRDs and admission policy at start")
 	flags.BoolVar(&o.deleteCRDs, "allow-crd-deletion", false, "delete a definition's CRD with it, once its instances are gone")
 	flags.StringVar(&o.defaultAccount, "default-service-account", "", "the account, NAME or NAMESPACE/NAME, for definitions without serviceAccountName")
-	flags.StringVar(&o.defaultAdoption, "default-adoption-policy", string(api.AdoptNever), "for resources without adoptionPolicy: Never or IfUnowned")
-	flags.StringVar(&o.featureGates, "feature-gates", "", "a list of NAME=true|false; InstanceConditionEvents sends an Event at each change of a condition")
+	flags.StringSliceVar(&o.clusterHosts, "allowed-cluster-hosts", nil, "where other clusters may be: host names, *.SUFFIX, addresses and CIDR ranges; anywhere but at link-local addresses by default")
+	DefaultFlags(flags, &o.defaults)
+	flags.StringVar(&o.featureGates, "feature-gates", "", "a list of NAME=true|false; GraphKind=false leaves Graphs unserved; InstanceConditionEvents sends an Event at each change of a condition")
 
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "write only while holding the shard's Lease, and stand by otherwise")
 	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "the namespace of the Lease; the controller's own by default")
-	flags.DurationVar(&o.leaseDuration, "leader-election-lease-duration", 15*time.Second, "how long a standby waits for a leader that has gone silent")
-	flags.DurationVar(&o.renewDeadline, "leader-election-renew-deadline", 10*time.Second, "how long a leader goes on without renewing the Lease")
-	flags.DurationVar(&o.retryPeriod, "leader-election-retry-period", 2*time.Second, "how often the Lease is renewed")
-	flags.StringVar(&o.shard, "shard", "", "serve the definitions labelled "+api.LabelShard+"=NAME, instead of the unlabelled ones")
+	flags.DurationVar(&o.timing.Duration, "leader-election-lease-duration", 15*time.Second, "how long a standby waits for a leader that has gone silent")
+	flags.DurationVar(&o.timing.RenewDeadline, "leader-election-renew-deadline", 10*time.Second, "how long a leader goes on without renewing the Lease")
+	flags.DurationVar(&o.timing.RetryPeriod, "leader-election-retry-period", 2*time.Second, "how often the Lease is renewed")
+	flags.StringVar(&o.shard, "shard", "", "serve the definitions and Graphs labelled "+api.LabelShard+"=NAME, instead of the unlabelled ones")
+	flags.IntVar(&o.shardCount, "shard-count", 1, "divide the instances and Graphs among this many replicas, by a hash of their namespace; needs --leader-elect")
 
-	flags.IntVar(&o.instanceWorkers, "dynamic-controller-concurrent-reconciles", 64, "workers for instances; a kind may occupy half, and a kind in one namespace a quarter")
+	flags.IntVar(&o.instanceWorkers, "dynamic-controller-concurrent-reconciles", 64, "workers for instances and Graphs; a kind may occupy half, and a kind in one namespace a quarter")
 	flags.IntVar(&o.definitionWorkers, "resource-graph-definition-concurrent-reconciles", 8, "workers for definitions")
 	flags.IntVar(&o.requestsInFlight, "max-requests-in-flight", 256, "requests under way at once; a kind in one namespace may have a quarter")
 	flags.Float32Var(&o.qps, "client-qps", 0, "requests a second; 0 for no limit")
@@ -80,45 +96,19 @@ func NewOptions(flags *pflag.FlagSet) *Options {
 	flags.IntVar(&o.limits.Resources, "rgd-max-resources", limits.Resources, "limit: resources in one definition")
 	flags.IntVar(&o.limits.CollectionSize, "rgd-max-collection-size", limits.CollectionSize, "limit: items in one collection")
 	flags.IntVar(&o.limits.Dimensions, "rgd-max-collection-dimension-size", limits.Dimensions, "limit: dimensions of one forEach")
+	flags.IntVar(&o.maxDepth, "max-instance-depth", engine.DefaultMaxDepth, "limit: how deep instances are nested in each other")
+	flags.IntVar(&o.maxDescendants, "max-instance-descendants", engine.DefaultMaxDescendants, "limit: instances nested in one, at any depth")
 	flags.IntVar(&o.messageLength, "max-message-length", 4096, "limit: bytes in a message about an instance; a definition's may have eight times as many")
 	flags.IntVar(&o.maxRevisions, "rgd-max-graph-revisions", 5, "revisions kept for each definition, beside those in use")
 
-	for name, ignored := range ignoredFlags {
-		flags.String(name, "", ignored.because)
-		flag := flags.Lookup(name)
-		flag.Hidden = true
-		if ignored.boolean {
-			flag.NoOptDefVal = "true"
-		}
-	}
+	takeover.AddIgnoredFlags(flags)
 	return o
 }
 
-// ignoredFlags are those of kro that mean nothing here.
-var ignoredFlags = map[string]struct {
-	because string
-	boolean bool
-}{
-	"enable-controller-warmup":                     {because: "a standby always keeps its caches warm", boolean: true},
-	"graph-revision-concurrent-reconciles":         {because: "revisions are reconciled with their definition"},
-	"dynamic-controller-default-resync-period":     {because: "passes are started by events alone"},
-	"dynamic-controller-default-queue-max-retries": {because: "a failure is retried for ever"},
-	"dynamic-controller-rate-limiter-rate-limit":   {because: "each instance backs off by itself"},
-	"dynamic-controller-rate-limiter-burst-limit":  {because: "each instance backs off by itself"},
-	"instance-requeue-interval":                    {because: "passes are started by events alone"},
-	"rgd-progress-requeue-delay":                   {because: "passes are started by events alone"},
-	"zap-devel":                                    {because: "--zap-log-level and --zap-encoder set the log", boolean: true},
-	"zap-stacktrace-level":                         {because: "only a panic is logged with its stack"},
-	"zap-time-encoding":                            {because: "times are logged as in RFC 3339"},
-}
-
-const gateConditionEvents = "InstanceConditionEvents"
-
-var ignoredGates = map[string]string{
-	"CELOmitFunction":          "omit() is always there",
-	"InstanceConditionMetrics": "the metric weft_instances counts instances by state",
-	"AllBeta":                  "no gate is in beta",
-}
+const (
+	gateConditionEvents = "InstanceConditionEvents"
+	gateGraphs          = "GraphKind"
+)
 
 func (o *Options) gates() (map[string]bool, error) {
 	gates := map[string]bool{}
@@ -131,8 +121,8 @@ func (o *Options) gates() (map[string]bool, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--feature-gates: write %s=true or %[1]s=false", name)
 		}
-		if ignoredGates[name] == "" && name != gateConditionEvents && name != "AllAlpha" {
-			return nil, fmt.Errorf("--feature-gates: there is no gate %s; the only one with an effect is %s", name, gateConditionEvents)
+		if !takeover.IsIgnoredGate(name) && name != gateConditionEvents && name != gateGraphs && name != "AllAlpha" {
+			return nil, fmt.Errorf("--feature-gates: there is no gate %s; those with an effect are %s and %s", name, gateGraphs, gateConditionEvents)
 		}
 		gates[name] = enabled
 	}
@@ -147,19 +137,25 @@ func (o *Options) conditionEvents() bool {
 	return gates["AllAlpha"]
 }
 
+func (o *Options) servesGraphs() bool {
+	gates, _ := o.gates()
+	enabled, stated := gates[gateGraphs]
+	return enabled || !stated
+}
+
 // Validate returns every mistake in the options.
 func (o *Options) Validate() error {
 	_, err := o.gates()
-	mistakes := []error{err}
+	mistakes := []error{err, o.validateConversion(), CheckDefaults(o.defaults)}
 	mistake := func(format string, args ...any) { mistakes = append(mistakes, fmt.Errorf(format, args...)) }
+	if _, err := remote.ParseHosts(o.clusterHosts); err != nil {
+		mistake("--allowed-cluster-hosts: %w", err)
+	}
 	if _, known := o.level(); !known {
 		mistake("--zap-log-level is %q; give debug, info, warn, error or a number", o.logLevel)
 	}
 	if o.logEncoder != "console" && o.logEncoder != "json" {
 		mistake("--zap-encoder is %q; give console or json", o.logEncoder)
-	}
-	if !slices.Contains([]api.AdoptionPolicy{api.AdoptNever, api.AdoptIfUnowned}, api.AdoptionPolicy(o.defaultAdoption)) {
-		mistake("--default-adoption-policy is %q; give Never or IfUnowned", o.defaultAdoption)
 	}
 	if o.shard != "" && len(validation.IsDNS1123Label(o.shard)) > 0 {
 		mistake("--shard is %q; give at most 63 lower-case letters, digits and dashes", o.shard)
@@ -167,6 +163,7 @@ func (o *Options) Validate() error {
 	if o.defaultAccount != "" && slices.ContainsFunc(strings.SplitN(o.defaultAccount, "/", 2), func(part string) bool { return len(validation.IsDNS1123Subdomain(part)) > 0 }) {
 		mistake("--default-service-account is %q; give NAME or NAMESPACE/NAME", o.defaultAccount)
 	}
+	mistakes = append(mistakes, o.validateElection())
 	if o.messageLength < 128 {
 		mistake("--max-message-length is %d; give at least 128", o.messageLength)
 	}
@@ -194,15 +191,6 @@ func (o *Options) level() (level slog.Level, known bool) {
 
 // noticeIgnored logs a line for each flag or gate that was given and has no effect.
 func (o *Options) noticeIgnored(log *slog.Logger) {
-	o.flags.Visit(func(flag *pflag.Flag) {
-		if ignored, found := ignoredFlags[flag.Name]; found {
-			log.Info("a flag has no effect", "flag", "--"+flag.Name, "because", ignored.because)
-		}
-	})
 	gates, _ := o.gates()
-	for name := range gates {
-		if because := ignoredGates[name]; because != "" {
-			log.Info("a feature gate has no effect", "gate", name, "because", because)
-		}
-	}
+	takeover.LogIgnored(log, o.flags, gates)
 }

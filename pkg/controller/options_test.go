@@ -43,6 +43,7 @@ func TestEveryMistakeIsNamed(t *testing.T) {
 		"--zap-encoder=xml":                              "give console or json",
 		"--default-adoption-policy=Always":               "give Never or IfUnowned",
 		"--default-service-account=a/b/c":                "give NAME or NAMESPACE/NAME",
+		"--shard-count=2":                                "needs --leader-elect",
 		"--shard=East":                                   `--shard is "East"`,
 		"--max-message-length=10":                        "give at least 128",
 		"--feature-gates=Nope=true":                      "there is no gate Nope",
@@ -82,4 +83,18 @@ func TestOnlyWhatIsGivenAndIgnoredIsLogged(t *testing.T) {
 	options := parse(t, "--zap-devel --leader-elect --feature-gates=CELOmitFunction=true,InstanceConditionEvents=true")
 	options.noticeIgnored(options.logger(&logs, slog.LevelDebug))
 	assert.Regexp(t, `^.*flag=--zap-devel because=.*\n.*gate=CELOmitFunction because=.*\n$`, logs.String())
+}
+
+func TestLeaseTimingsThatAllowTwoWritersAreRefused(t *testing.T) {
+	for timing, want := range map[string]string{
+		"10s 10s 2s":       "two processes could write at once",
+		"15s 14s 2s":       "two processes could write at once",
+		"900ms 500ms 50ms": "in whole seconds",
+		"15s 2s 2s":        "could not renew in time",
+		"15s 0s 2s":        "renew-deadline is 0s",
+	} {
+		v := strings.Fields(timing)
+		flags := "--leader-election-lease-duration=" + v[0] + " --leader-election-renew-deadline=" + v[1] + " --leader-election-retry-period=" + v[2]
+		assert.ErrorContains(t, parse(t, "--leader-elect "+flags).Validate(), want)
+	}
 }

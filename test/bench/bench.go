@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 	"example.com/weft/test/internal/harness"
 )
 
@@ -78,6 +78,10 @@ func measure(ctx context.Context, s subject, o options) ([]result, error) {
 		}
 		defer b.controller.Close()
 		b.controller.Command, b.controller.Direct = s.command, true
+		if s.command == nil {
+			// No Pod ever runs here, and a peer does not wait for one either.
+			b.controller.Flags = []string{"--default-readiness=Exists"}
+		}
 		if err := b.controller.Start(); err != nil {
 			return err
 		}

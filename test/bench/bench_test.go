@@ -36,12 +36,12 @@ func TestCountRequests(t *testing.T) {
 	require.NoError(t, os.WriteFile(log, []byte(earlier+`{"verb": "get"}
 {"verb": "watch", "objectRef": {"resource": "services"}}
 {"verb": "update", "objectRef": {"resource": "leases"}}
+{"verb": "create", "objectRef": {"resource": "selfsubjectaccessreviews"}}
 {"verb": "patch", "objectRef": {"resource": "services"}}
 `), 0o600))
-	requests, writes, err := countRequests(log, int64(len(earlier)))
+	sent, err := countRequests(log, int64(len(earlier)))
 	require.NoError(t, err)
-	assert.Equal(t, 2, requests)
-	assert.Equal(t, 1, writes)
+	assert.Equal(t, counts{requests: 2, writes: 1, reviews: 1}, sent)
 }
 
 func TestChoosePhases(t *testing.T) {

@@ -3,10 +3,13 @@
 // another controller of the same API. It needs Linux.
 //
 //	make bench N=1000
+//	make bench N=1 ONLY=catalog
+//	make bench N=10000 ONLY=timers
+//	make bench N=1000 ONLY=graphs,decorator
 //	make bench PEER='kro --client-qps=5000' PEER_CRDS=kro/helm/crds ONLY=update,delete
 //
 // Requests are counted from the API server's audit log, without watches and
-// Leases. Times compare only within one run, on a machine that does nothing else.
+// Leases, and with access reviews apart. Times compare only within one run, on a machine that does nothing else.
 package main
 
 import (
@@ -51,7 +54,7 @@ func main() {
 
 func run(ctx context.Context) error {
 	n := flag.String("n", cmp.Or(os.Getenv("N"), "1000"), "the number of instances ($N); flood and bystanders make five times as many, up to 5,000")
-	only := flag.String("only", os.Getenv("ONLY"), "the phases to run beside create, with commas ($ONLY); all by default")
+	only := flag.String("only", os.Getenv("ONLY"), "the phases to run beside create, with commas ($ONLY); all but catalog, graphs, decorator and timers by default")
 	peer := flag.String("peer", os.Getenv("PEER"), "another controller's program and flags, with spaces between them ($PEER)")
 	peerCRDs := flag.String("peer-crds", os.Getenv("PEER_CRDS"), "a folder with the peer's CRDs, if it does not install them ($PEER_CRDS)")
 	patience := flag.Duration("patience", 30*time.Minute, "how long one phase may take")
@@ -66,8 +69,10 @@ func run(ctx context.Context) error {
 	}
 
 	var report report
-	if report.floor, err = measureFloor(ctx, o); err != nil {
-		return fmt.Errorf("the floor: %w", err)
+	if o.phases[0].name == "create" {
+		if report.floor, err = measureFloor(ctx, o); err != nil {
+			return fmt.Errorf("the floor: %w", err)
+		}
 	}
 	report.weft, err = measure(ctx, subject{name: "weft"}, o)
 	if command := strings.Fields(*peer); err == nil && len(command) > 0 {
@@ -81,15 +86,20 @@ func choosePhases(only string) ([]phase, error) {
 	if only == "" {
 		return phases, nil
 	}
+	// These take minutes, and their memory is best read with nothing else served.
+	all := append(slices.Clone(phases), phase{"catalog", (*bench).catalog}, phase{"graphs", (*bench).graphs}, phase{"decorator", (*bench).decorator}, phase{"timers", (*bench).timers})
 	var known []string
-	for _, p := range phases {
+	for _, p := range all {
 		known = append(known, p.name)
 	}
-	names := append(strings.Split(only, ","), "create")
+	names := strings.Split(only, ",")
+	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains([]string{"graphs", "decorator", "timers"}, name) }) {
+		names = append(names, "create")
+	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("there is no phase %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(phases), func(p phase) bool { return !slices.Contains(names, p.name) }), nil
+	return slices.DeleteFunc(all, func(p phase) bool { return !slices.Contains(names, p.name) }), nil
 }

@@ -18,6 +18,8 @@ type result struct {
 	phase            string
 	wall, cpu        time.Duration
 	requests, writes float64
+	// reviews are the access reviews of the whole phase.
+	reviews int
 	// rss is in MB, at the end of the phase.
 	rss float64
 	// timeOnly says that nothing but wall was measured.
@@ -58,11 +60,11 @@ func (m *meter) read(ctx context.Context, r *result, units int) error {
 	if _, err := m.settle(ctx); err != nil {
 		return err
 	}
-	requests, writes, err := countRequests(m.cluster.AuditLog, m.offset)
+	sent, err := countRequests(m.cluster.AuditLog, m.offset)
 	if err != nil {
 		return err
 	}
-	r.requests, r.writes = float64(requests)/float64(units), float64(writes)/float64(units)
+	r.requests, r.writes, r.reviews = float64(sent.requests)/float64(units), float64(sent.writes)/float64(units), sent.reviews
 	if r.cpu, r.rss, err = usage(m.controller.PID()); m.controller.PID() == m.pid {
 		r.cpu -= m.cpu
 	}
@@ -81,33 +83,40 @@ func (b *bench) settle(ctx context.Context) (int64, error) {
 		case <-ctx.Done():
 			return 0, fmt.Errorf("waiting for requests to stop: %w", ctx.Err())
 		}
-		if requests, _, err := countRequests(b.cluster.AuditLog, before.Size()); requests == 0 || err != nil {
+		if sent, err := countRequests(b.cluster.AuditLog, before.Size()); sent == (counts{}) || err != nil {
 			return before.Size(), err
 		}
 	}
 }
 
+// counts has writes among the requests, and reviews beside them.
+type counts struct{ requests, writes, reviews int }
+
 // countRequests reads an audit log from an offset on.
-func countRequests(path string, offset int64) (requests, writes int, err error) {
+func countRequests(path string, offset int64) (sent counts, err error) {
 	log, err := os.Open(path)
 	if err != nil {
-		return 0, 0, err
+		return sent, err
 	}
 	defer log.Close()
 	if _, err := log.Seek(offset, io.SeekStart); err != nil {
-		return 0, 0, err
+		return sent, err
 	}
 	lines := bufio.NewScanner(log)
 	for lines.Scan() {
 		event := gjson.GetManyBytes(lines.Bytes(), "verb", "objectRef.resource")
-		if verb := event[0].Str; verb != "" && verb != "watch" && event[1].Str != "leases" {
-			requests++
-			if verb != "get" && verb != "list" {
-				writes++
-			}
+		switch verb, resource := event[0].Str, event[1].Str; {
+		case verb == "" || verb == "watch" || resource == "leases":
+		case resource == "selfsubjectaccessreviews" || resource == "selfsubjectreviews":
+			sent.reviews++
+		case verb == "get" || verb == "list":
+			sent.requests++
+		default:
+			sent.requests++
+			sent.writes++
 		}
 	}
-	return requests, writes, lines.Err()
+	return sent, lines.Err()
 }
 
 // usage returns a process's CPU time, and its RSS in MB.

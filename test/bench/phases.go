@@ -23,7 +23,7 @@ type phase struct {
 var phases = []phase{
 	{"create", (*bench).create}, {"noise", (*bench).noise}, {"update", (*bench).update}, {"restart", (*bench).restart},
 	{"drift", (*bench).drift}, {"delete", (*bench).delete}, {"chain", (*bench).chain}, {"fanout", (*bench).fanOut},
-	{"rgds", (*bench).rgds}, {"bystanders", (*bench).bystanders}, {"flood", (*bench).floodOneNamespace},
+	{"rgds", (*bench).rgds}, {"bystanders", (*bench).bystanders}, {"clusters", (*bench).clusters}, {"flood", (*bench).floodOneNamespace},
 }
 
 func (b *bench) setImage(ctx context.Context, in collection, name, image string) error {

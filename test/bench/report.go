@@ -16,6 +16,9 @@ func (r report) write(out io.Writer) error {
 	fmt.Fprintln(table, "PHASE\tOF\tTIME\tREQUESTS\tWRITES\tCPU\tRSS")
 	for _, weft := range r.weft {
 		fmt.Fprintf(table, "%s\tweft\t%s\n", weft.phase, cells(weft))
+		if weft.reviews > 0 {
+			fmt.Fprintf(table, "\treviews\t-\t%d in all\t-\t-\t-\n", weft.reviews)
+		}
 		if floor, found := find(r.floor, weft.phase); found {
 			fmt.Fprintf(table, "\tfloor\t%s\n\tweft/floor\t%s\n", cells(floor), ratios(weft, floor))
 		}

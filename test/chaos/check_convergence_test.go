@@ -29,11 +29,14 @@ func checkConvergence(h history) (found violations) {
 		case a.Gone:
 		case a.Deleting:
 			found.add(a.Name, 0, "%s is still being deleted", a.Name)
-		case a.ReadyFor != a.Generation || a.Revision != newest.Number:
+		case a.Spec.TTL != forever:
+			found.add(a.Name, 0, "%s has not expired", a.Name)
+		case a.ReadyFor != a.Generation || !a.Graph && a.Revision != newest.Number:
 			found.add(a.Name, 0, "%s is not Ready at generation %d on revision %d", a.Name, a.Generation, newest.Number)
 		default:
-			for _, name := range wanted(a.Name, a.Spec, h.Release) {
-				if c := w.children[name]; c.Owner != uid || c.Gone || c.Deleting || c.Drifted || !c.Ready || c.Stamp != (stamp{a.Spec.Version, h.Release}) {
+			r := a.releaseOf(h.Release)
+			for _, name := range wanted(a.Name, a.Spec, r) {
+				if c := w.children[name]; c.Owner != uid || c.Gone || c.Deleting || c.Drifted || !c.Ready || c.Stamp != (stamp{a.Spec.Version, r}) {
 					found.add(a.Name, 0, "%s is not as it should be: %+v", name, c)
 				}
 			}
@@ -53,6 +56,7 @@ func TestCheckConvergence(t *testing.T) {
 		"an edit is unserved":  {whole().edit("v2"), "a is not Ready at generation 2"},
 		"a child is missing":   {whole().sabotage(config), "a-config is not as it should be"},
 		"a deletion is stuck":  {whole().deleteApp(), "still being deleted"},
+		"an expiry is missed":  {whole().live("2s").report(), "a has not expired"},
 		"a rollout is stuck":   {whole().issue("r2", true), "release r2 is not complete"},
 		"the controller polls": {whole().request("get", silence/2), "requests do not stop"},
 	})

@@ -31,7 +31,7 @@ func (w *world) mayDelete(c child) bool {
 			continue
 		}
 		for number, r := range w.revisions {
-			if view.Deleting || number >= last.Revision && !slices.Contains(wanted(view.Name, view.Spec, r.Release), c.Name) {
+			if view.Deleting || view.Gone || number >= last.Revision && !slices.Contains(wanted(view.Name, view.Spec, view.releaseOf(r.Release)), c.Name) {
 				return true
 			}
 		}

@@ -19,7 +19,7 @@ func checkMaxInFlight(h history) (found violations) {
 			}
 		}
 		moved := change.App
-		if moved == nil || moved.Assigned == w.app(moved.UID).Assigned {
+		if moved == nil || len(w.apps[moved.UID]) == 0 || moved.Assigned <= w.assigned(moved.UID) {
 			continue
 		}
 		flying := []string{moved.Name}
@@ -38,7 +38,7 @@ func checkMaxInFlight(h history) (found violations) {
 // reached reports whether an App may be served from an unfinished revision's release.
 func (w *world) reached(uid string, r revision) bool {
 	for _, other := range w.revisions {
-		if other.Release == r.Release && (!other.Unfinished || w.app(uid).Assigned >= other.Number) {
+		if other.Release == r.Release && (!other.Unfinished || w.assigned(uid) >= other.Number) {
 			return true
 		}
 	}

@@ -17,20 +17,28 @@ import (
 	"example.com/weft/test/internal/harness"
 )
 
-const instances = 60
-
 // driver plays the users: those of instances, the definition's author, and some who meddle with children.
 type driver struct {
 	env    *harness.Env
 	random *rand.Rand
 	counts counts
+	focus  []string
 
-	slots             []*slot
-	definition        definition
-	serial            int
-	sabotaged, spared map[string]bool
+	slots      []*slot
+	definition definition
+	serial     int
+	// told is what the checks need to know of the driver's doings.
+	told history
+	// backups has the objects that are lost, and still to be restored.
+	backups []saved
 	// mended says that nothing may be done any more that would keep an instance from being Ready.
 	mended bool
+}
+
+func newDriver(t *trial) *driver {
+	return &driver{env: t.env, random: t.stream(2), counts: t.counts, focus: t.focus, told: history{
+		Sabotaged: map[string]bool{}, Dismissed: map[string]bool{}, Hasty: map[string]bool{}, Spared: map[string]bool{},
+	}}
 }
 
 // slot is an App that exists, or will again.
@@ -39,7 +47,18 @@ type slot struct {
 	spec    spec
 	deleted bool
 	// squatted says that a foreign Secret has the name of its cache.
-	squatted, canary bool
+	squatted, canary, graph bool
+	// hadDisk says that it may have a disk, whatever its spec says now.
+	hadDisk, boardless bool
+	// restoring says that it is left alone until it is Ready again.
+	restoring bool
+}
+
+func (s *slot) resource() schema.GroupVersionResource {
+	if s.graph {
+		return api.Graphs
+	}
+	return apps
 }
 
 // move is something to do, and how often.
@@ -49,12 +68,15 @@ type move struct {
 	do     func()
 }
 
-func pick(random *rand.Rand, moves []move) move {
+func (d *driver) pick(moves []move) move {
 	var deck []move
 	for _, m := range moves {
+		if slices.Contains(d.focus, m.name) {
+			m.weight = 30
+		}
 		deck = append(deck, slices.Repeat([]move{m}, m.weight)...)
 	}
-	return deck[random.IntN(len(deck))]
+	return deck[d.random.IntN(len(deck))]
 }
 
 func (d *driver) next(prefix string) string {
@@ -62,11 +84,11 @@ func (d *driver) next(prefix string) string {
 	return fmt.Sprint(prefix, d.serial)
 }
 
-func (d *driver) populate() {
+func (d *driver) populate(instances int) {
 	d.definition = definition{release: release(d.next("r")), staged: true}
 	d.env.Active(d.env.Apply(d.definition.String()))
 	for n := range instances {
-		s := &slot{name: d.next("app"), squatted: n%10 == 0, canary: n%15 == 1}
+		s := &slot{name: d.next("app"), squatted: n%10 == 0, canary: n%15 == 1, graph: n%4 == 2, boardless: true}
 		if s.squatted {
 			d.env.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s-cache, annotations: {%s: "true"}}}`, s.name, markForeign))
 		}
@@ -77,16 +99,24 @@ func (d *driver) populate() {
 
 // step does one thing to one App.
 func (d *driver) step() {
+	d.restoreSome()
 	s := d.slots[d.random.IntN(len(d.slots))]
-	m := pick(d.random, []move{
-		{"new version", 5, func() { s.spec.Version = d.next("v"); d.save(s) }},
-		{"new shape", 5, func() { d.reshape(s); d.save(s) }},
+	moves := []move{
+		{"new version", 5, func() { d.newVersion(s); d.save(s) }},
+		{"new shape", 6, func() { d.reshape(s); d.save(s) }},
+		{"confirm", 4, func() { d.confirm(s) }},
 		{"delete", 3, func() { d.delete(s) }},
 		{"delete and spare", 1, func() { d.spare(s) }},
+		{"create and delete at once", 2, func() { d.told.Hasty[d.createAndDelete()] = true }},
+		{"replace", 2, func() { d.replace(s) }},
 		{"edit a child", 2, func() { d.drift(s) }},
+		{"share a field", 2, func() { d.share(s) }},
+		{"replace a child", 2, func() { d.replaceChild(s) }},
 		{"delete a child", 2, func() { d.sabotage(s) }},
 		{"copy a child", 1, func() { d.copy(s) }},
-	})
+		{"delete a patch's target", 1, func() { d.removeBoard(s) }},
+	}
+	m := d.pick(moves)
 	// Most come back soon, some while their namesake's children are only just going.
 	if at := slices.IndexFunc(d.slots, func(s *slot) bool { return s.deleted }); s.deleted || at >= 0 && d.random.IntN(3) == 0 {
 		if !s.deleted {
@@ -94,8 +124,10 @@ func (d *driver) step() {
 		}
 		m = move{name: "create", do: func() { d.create(s) }}
 	}
-	d.counts.add(m.name, 1)
-	m.do()
+	if s.restoring = s.restoring && (d.isInBackup(s) || !isReady(d.get(s.resource(), s.name))); !s.restoring {
+		d.counts.add("move: "+m.name, 1)
+		m.do()
+	}
 }
 
 // try repeats a request until the server answers it. To come too late is no failure.
@@ -110,10 +142,19 @@ func (d *driver) try(request func(context.Context) error) (done bool) {
 	return done
 }
 
-func (d *driver) patch(resource schema.GroupVersionResource, name string, patch map[string]any) {
+// get returns an object, or nil.
+func (d *driver) get(resource schema.GroupVersionResource, name string) (object *unstructured.Unstructured) {
+	d.try(func(ctx context.Context) (err error) {
+		object, err = client(d.env, resource).Get(ctx, name, metav1.GetOptions{})
+		return err
+	})
+	return object
+}
+
+func (d *driver) patch(resource schema.GroupVersionResource, name string, patch map[string]any) bool {
 	body, err := json.Marshal(patch)
 	d.env.Must(err)
-	d.try(func(ctx context.Context) error {
+	return d.try(func(ctx context.Context) error {
 		_, err := client(d.env, resource).Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{})
 		return err
 	})
@@ -121,114 +162,35 @@ func (d *driver) patch(resource schema.GroupVersionResource, name string, patch 
 
 func (d *driver) post(resource schema.GroupVersionResource, object *unstructured.Unstructured) bool {
 	return d.try(func(ctx context.Context) error {
-		_, err := client(d.env, resource).Create(ctx, object, metav1.CreateOptions{})
+		created, err := client(d.env, resource).Create(ctx, object, metav1.CreateOptions{})
+		if err == nil {
+			object.SetUID(created.GetUID())
+		}
 		return err
 	})
 }
 
-func (d *driver) reshape(s *slot) {
-	s.spec.Cache = d.random.IntN(2) == 0 && (!s.squatted || !d.mended)
-	s.spec.Shards = slices.DeleteFunc([]string{"a", "b", "c"}, func(string) bool { return d.random.IntN(3) > 0 })
-}
-
-func (d *driver) save(s *slot) { d.patch(apps, s.name, map[string]any{"spec": s.spec}) }
-
-func (d *driver) create(s *slot) {
-	s.spec.Version = d.next("v")
-	d.reshape(s)
-	object := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "App", "spec": s.spec}}
-	object.SetName(s.name)
-	if s.canary {
-		object.SetLabels(map[string]string{"tier": "canary"})
-	}
-	s.deleted = !d.post(apps, object)
-}
-
-func (d *driver) delete(s *slot) {
-	s.deleted = true
+// put is kubectl replace, unless the object has changed since it was read.
+func (d *driver) put(resource schema.GroupVersionResource, read, object *unstructured.Unstructured) {
+	object.SetResourceVersion(read.GetResourceVersion())
 	d.try(func(ctx context.Context) error {
-		return client(d.env, apps).Delete(ctx, s.name, metav1.DeleteOptions{})
-	})
-}
-
-// spare deletes an App and keeps its children. Its name is not used again, so all that has it may stay.
-func (d *driver) spare(s *slot) {
-	d.patch(apps, s.name, map[string]any{"metadata": map[string]any{"annotations": map[string]any{api.AnnotationDeletionPolicy: "Orphan"}}})
-	d.delete(s)
-	d.spared[s.name] = true
-	s.name, s.squatted = d.next("app"), false
-}
-
-// child returns one of an App's children, or nil if that is not there now.
-func (d *driver) child(s *slot) (resource schema.GroupVersionResource, object *unstructured.Unstructured) {
-	role := []string{volume, database, config, server}[d.random.IntN(4)]
-	if resource = configMaps; role == database || role == server {
-		resource = parts
-	}
-	d.try(func(ctx context.Context) (err error) {
-		object, err = client(d.env, resource).Get(ctx, s.name+"-"+role, metav1.GetOptions{})
+		_, err := client(d.env, resource).Update(ctx, object, metav1.UpdateOptions{})
 		return err
 	})
-	return resource, object
 }
 
-func (d *driver) drift(s *slot) {
-	if resource, object := d.child(s); object != nil {
-		d.patch(resource, object.GetName(), map[string]any{"data": map[string]any{"payload": "edited"}})
-	}
-}
-
-func (d *driver) sabotage(s *slot) {
-	resource, object := d.child(s)
-	if object == nil || object.GetDeletionTimestamp() != nil {
-		return
-	}
-	d.sabotaged[string(object.GetUID())] = true
-	d.try(func(ctx context.Context) error {
-		return client(d.env, resource).Delete(ctx, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID())))
+func (d *driver) remove(resource schema.GroupVersionResource, name string, only metav1.Preconditions) bool {
+	return d.try(func(ctx context.Context) error {
+		return client(d.env, resource).Delete(ctx, name, metav1.DeleteOptions{Preconditions: &only})
 	})
 }
 
-// copy saves a child under another name, with all its labels, annotations and managed fields.
-func (d *driver) copy(s *slot) {
-	suffix := d.next("-copy")
-	resource, object := d.child(s)
+func isReady(object *unstructured.Unstructured) bool {
 	if object == nil {
-		return
+		return false
 	}
-	object.SetName(s.name + suffix)
-	object.SetResourceVersion("")
-	object.SetFinalizers(nil)
-	d.env.Must(unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", markForeign))
-	d.post(resource, object)
-}
-
-// revise changes the definition.
-func (d *driver) revise() {
-	def := &d.definition
-	publish := func(staged bool, flaw string) {
-		def.release = release(d.next("r") + []string{"", "+sidecar"}[d.random.IntN(2)] + flaw)
-		def.staged, def.paused = staged, false
-	}
-	def.invalid = false
-	m := pick(d.random, []move{
-		{"roll out", 3, func() { publish(true, "") }},
-		{"roll out a broken release", 3, func() { publish(true, "+broken") }},
-		{"roll out a new schema", 1, func() { publish(true, ""); def.fields++ }},
-		{"release at once", 1, func() { publish(false, "") }},
-		{"pause or resume", 1, func() { def.paused = !def.paused }},
-		{"make the definition invalid", 1, func() { def.invalid = true }},
-	})
-	d.counts.add(m.name, 1)
-	m.do()
-	d.apply()
-}
-
-func (d *driver) apply() {
-	d.env.Until("the API server", func() error {
-		_, err := d.env.TryApply(d.definition.String())
-		return err
-	})
+	a := decode(object, false).App
+	return a.ReadyFor == a.Generation && !a.Deleting && a.Revision >= a.Assigned
 }
 
 // mend takes away what would rightly keep the cluster from converging. It comes
@@ -241,8 +203,9 @@ func (d *driver) mend() {
 	d.definition.paused, d.definition.invalid = false, false
 	d.apply()
 	for _, s := range d.slots {
-		if s.squatted && !s.deleted {
-			s.spec.Cache = false
+		d.putUpBoard(s)
+		if !s.deleted && !s.restoring && (s.squatted && s.spec.Cache || s.hadDisk && !s.spec.Disk) {
+			s.spec.Cache, s.spec.Disk = s.spec.Cache && !s.squatted, s.hadDisk
 			d.save(s)
 		}
 	}

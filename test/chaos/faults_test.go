@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,13 +22,13 @@ type faults struct {
 	holds map[int][]func()
 }
 
-// spoilRequests fails or delays about one request in twelve, from now on.
+// spoilRequests fails or delays about one write in six, and one other request in twelve, from now on.
 func (f *faults) spoilRequests(random *rand.Rand) {
 	var mu sync.Mutex
 	f.controller.Proxy.SetHook(func(r harness.Request) harness.Fault {
 		mu.Lock()
 		defer mu.Unlock()
-		switch n := random.IntN(72); {
+		switch n := random.IntN(36); {
 		case n == 0:
 			return harness.Fault{Status: http.StatusTooManyRequests}
 		case n == 1:
@@ -46,6 +47,27 @@ func (f *faults) spoilRequests(random *rand.Rand) {
 	})
 }
 
+// failOnce fails the first write that passes each of the filters, and returns what counts those that are still to come.
+func (f *faults) failOnce(filters []harness.Filter) (left func() int) {
+	kinds := []harness.Fault{{Status: http.StatusInternalServerError}, {Status: http.StatusTooManyRequests}, {Status: http.StatusConflict}, {LoseResponse: true}}
+	var mu sync.Mutex
+	f.controller.Proxy.SetHook(func(r harness.Request) harness.Fault {
+		mu.Lock()
+		defer mu.Unlock()
+		at := slices.IndexFunc(filters, func(passes harness.Filter) bool { return harness.Writes(r) && passes(r) })
+		if at < 0 {
+			return harness.Fault{}
+		}
+		filters = slices.Delete(filters, at, at+1)
+		return kinds[len(filters)%len(kinds)]
+	})
+	return func() int {
+		mu.Lock()
+		defer mu.Unlock()
+		return len(filters)
+	}
+}
+
 // spoilWatches now and then delays, cuts or expires the watches of one kind.
 func (f *faults) spoilWatches(step int) {
 	for _, release := range f.holds[step] {
@@ -53,7 +75,7 @@ func (f *faults) spoilWatches(step int) {
 	}
 	delete(f.holds, step)
 	proxy := f.controller.Proxy
-	kinds := []string{"apps", "apps", "parts", "parts", "configmaps", "secrets", "graphrevisions", "resourcegraphdefinitions", "customresourcedefinitions"}
+	kinds := []string{"apps", "apps", "graphs", "parts", "parts", "disks", "configmaps", "configmaps", "secrets", "graphrevisions", "resourcegraphdefinitions", "customresourcedefinitions"}
 	kind := harness.Resource(kinds[f.random.IntN(len(kinds))])
 	switch f.random.IntN(20) {
 	case 0:
@@ -68,7 +90,7 @@ func (f *faults) spoilWatches(step int) {
 }
 
 // kill does not wait for the next process, so a later fault may meet it while it starts.
-func (f *faults) kill() {
+func (f *faults) kill(meanwhile func()) {
 	f.env.Must(f.controller.Err())
 	f.controller.Kill()
 	f.counts.add(kills, 1)
@@ -79,6 +101,7 @@ func (f *faults) kill() {
 		}
 		return nil
 	})
+	meanwhile()
 	f.env.Must(f.controller.Launch())
 }
 
@@ -94,8 +117,7 @@ func (f *faults) restartAPIServer() {
 	}
 }
 
-// stop ends the faults, and counts those that requests have met. It leaves the
-// controller running, since a restart would make up for any event that it lost.
+// stop ends the faults. It leaves the controller running, since a restart would make up for any event that it lost.
 func (f *faults) stop() {
 	f.controller.Proxy.SetHook(nil)
 	for _, releases := range f.holds {
@@ -103,19 +125,26 @@ func (f *faults) stop() {
 			release()
 		}
 	}
-	for _, r := range f.controller.Proxy.Requests() {
+}
+
+// countRequests counts the faults that requests have met.
+func (c counts) countRequests(requests []harness.Request) {
+	for _, r := range requests {
 		switch {
 		case r.Fault.Status != 0:
-			f.counts.add(fmt.Sprint("fault: ", r.Fault.Status), 1)
+			c.add(fmt.Sprint("fault: ", r.Fault.Status), 1)
 		case r.Fault.Delay > 0:
-			f.counts.add("fault: request delayed", 1)
+			c.add("fault: request delayed", 1)
 		case r.Fault.LoseResponse && r.Status/100 == 2:
-			f.counts.add("fault: response lost", 1)
+			c.add("fault: response lost", 1)
 		}
 	}
 }
 
-const kills = "controller killed"
+const (
+	kills     = "controller killed"
+	lastEdits = "move: last edit, with one write failed"
+)
 
 // counts says how often each thing has happened.
 type counts map[string]int

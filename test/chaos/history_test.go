@@ -13,8 +13,13 @@ import (
 type history struct {
 	// Changes has every stored version of every object, in the order of the store.
 	Changes []change
-	// Sabotaged has the uids of the children that the driver deleted. The controller deleted all others.
+	// Sabotaged has the uids of the objects that the driver removed behind the controller's
+	// back: children, boards, and Apps that it then restored. The controller deleted all other children.
 	Sabotaged map[string]bool
+	// Dismissed has the uids of the Apps whose deletion the driver asked for.
+	Dismissed map[string]bool
+	// Hasty has the names of the Apps that were deleted as soon as made, while the controller was being killed.
+	Hasty map[string]bool
 	// Spared has the names of the Apps that were told to keep their children.
 	Spared map[string]bool
 	// Release is what the definition said last.
@@ -24,13 +29,14 @@ type history struct {
 	End      time.Time
 }
 
-// change is one write. One of Child, App and Revision is set.
+// change is one write. One of its pointers is set.
 type change struct {
 	// At is the resourceVersion. With one etcd it orders writes across kinds.
 	At       int64
 	Child    *child
 	App      *app
 	Revision *revision
+	Board    *target
 }
 
 type child struct {
@@ -40,22 +46,42 @@ type child struct {
 	Stamp                   stamp
 	Ready, Drifted, Foreign bool
 	Deleting, Gone          bool
+	// RestoredFor is the uid of the App in whose backup it was, if any.
+	RestoredFor, Password string
+}
+
+// target is a board. Note is the field that a patch contributes, and Intact is about all the others.
+type target struct {
+	App, UID, Note string
+	Intact, Gone   bool
 }
 
 func (c child) app() string  { return strings.Split(c.Name, "-")[0] }
 func (c child) role() string { return strings.Split(c.Name, "-")[1] }
 
+// app is an instance, or a Graph with the same resources. The comments call both Apps.
 type app struct {
 	Name, UID                 string
 	Generation                int64
 	Spec                      spec
 	OrphanAll, Deleting, Gone bool
+	Graph, Finalized          bool
+	// RestoredFrom is the uid that it had in a backup, and Confirmed its confirm-delete annotation.
+	RestoredFrom, Confirmed string
+	// Message says why it is not Ready.
+	Message string
+	// Age is how old it was when its deletion began.
+	Age time.Duration
 	// Observed and Revision are what the status was computed from. ReadyFor is the generation of a true Ready condition.
 	Observed, Revision, ReadyFor int64
 	// Assigned is the revision that a rollout has moved it to, and WasReady whether it was Ready before.
 	Assigned int64
 	WasReady bool
 }
+
+// vanished reports whether the server has removed an App in spite of its finalizer.
+// It does when a deletion finds none, and the finalizer arrives before that is stored.
+func (a app) vanished() bool { return a.Gone && a.Finalized && !a.Deleting }
 
 type revision struct {
 	Number  int64
@@ -70,9 +96,32 @@ func (c change) String() string {
 		return fmt.Sprintf("%d %+v", c.At, *c.Child)
 	case c.App != nil:
 		return fmt.Sprintf("%d %+v", c.At, *c.App)
+	case c.Board != nil:
+		return fmt.Sprintf("%d board %+v", c.At, *c.Board)
 	default:
 		return fmt.Sprintf("%d %+v", c.At, *c.Revision)
 	}
+}
+
+// concerns reports whether a change bears on the Apps of a name.
+func (c change) concerns(name string) bool {
+	return c.Revision != nil || c.App != nil && c.App.Name == name || c.Child != nil && c.Child.app() == name || c.Board != nil && c.Board.App == name
+}
+
+// linkRestores gives each restored child to the App that was restored with it, though it still has the labels of the lost one.
+func linkRestores(changes []change) []change {
+	successors := map[string]string{}
+	for _, c := range changes {
+		if c.App != nil && c.App.RestoredFrom != "" {
+			successors[c.App.RestoredFrom] = c.App.UID
+		}
+	}
+	for _, c := range changes {
+		if c.Child != nil && c.Child.Owner != "" && c.Child.Owner == c.Child.RestoredFor {
+			c.Child.Owner = successors[c.Child.Owner]
+		}
+	}
+	return changes
 }
 
 // world is the store at one moment, and what it has held before.
@@ -82,12 +131,17 @@ type world struct {
 	// apps has all versions of each uid.
 	apps      map[string][]app
 	revisions map[int64]revision
-	// wasReady has each name with each stamp that it has been ready with.
-	wasReady map[string]map[stamp]bool
+	// boards has the last version of each App's board.
+	boards map[string]target
+	// wasReady has each name with each stamp that it has been ready with, and wasRight with each whose rendering it has equalled.
+	wasReady, wasRight map[string]map[stamp]bool
 }
 
 func newWorld() *world {
-	return &world{children: map[string]child{}, apps: map[string][]app{}, revisions: map[int64]revision{}, wasReady: map[string]map[stamp]bool{}}
+	return &world{
+		children: map[string]child{}, apps: map[string][]app{}, revisions: map[int64]revision{}, boards: map[string]target{},
+		wasReady: map[string]map[stamp]bool{}, wasRight: map[string]map[stamp]bool{},
+	}
 }
 
 func (w *world) store(c change) {
@@ -96,12 +150,18 @@ func (w *world) store(c change) {
 		w.children[c.Child.Name] = *c.Child
 		if w.wasReady[c.Child.Name] == nil {
 			w.wasReady[c.Child.Name] = map[stamp]bool{}
+			w.wasRight[c.Child.Name] = map[stamp]bool{}
+		}
+		if !c.Child.Drifted {
+			w.wasRight[c.Child.Name][c.Child.Stamp] = true
 		}
 		if c.Child.Ready {
 			w.wasReady[c.Child.Name][c.Child.Stamp] = true
 		}
 	case c.App != nil:
 		w.apps[c.App.UID] = append(w.apps[c.App.UID], *c.App)
+	case c.Board != nil:
+		w.boards[c.Board.App] = *c.Board
 	default:
 		w.revisions[c.Revision.Number] = *c.Revision
 	}
@@ -115,9 +175,46 @@ func (w *world) app(uid string) app {
 	return app{Gone: true}
 }
 
-// writes reports whether c is new, or rendered from something else than before.
+// specAt returns an App's spec at a generation.
+func (w *world) specAt(uid string, generation int64) (s spec) {
+	for _, version := range w.apps[uid] {
+		if version.Generation == generation {
+			s = version.Spec
+		}
+	}
+	return s
+}
+
+// assigned returns the newest revision that an App has ever been moved to. kubectl replace takes the annotation off.
+func (w *world) assigned(uid string) (newest int64) {
+	for _, version := range w.apps[uid] {
+		newest = max(newest, version.Assigned)
+	}
+	return newest
+}
+
+// releaseOf returns what an App is rendered from while the definition says r.
+func (a app) releaseOf(r release) release {
+	if a.Graph {
+		return graphRelease
+	}
+	return r
+}
+
+// writes reports whether the controller has made c, or rendered it from something else than before.
 func (w *world) writes(c *child) bool {
-	return c != nil && !c.Foreign && (w.children[c.Name].UID != c.UID || w.children[c.Name].Stamp != c.Stamp)
+	if c == nil || c.Foreign {
+		return false
+	}
+	if before := w.children[c.Name]; before.UID == c.UID {
+		return before.Stamp != c.Stamp
+	}
+	return c.RestoredFor == ""
+}
+
+// reportsReady reports whether a says Ready for a generation or a revision that it did not before.
+func (w *world) reportsReady(a *app) bool {
+	return a != nil && a.ReadyFor != 0 && (w.app(a.UID).ReadyFor != a.ReadyFor || w.app(a.UID).Revision != a.Revision)
 }
 
 // replay yields each change with the world just before it.
@@ -167,4 +264,8 @@ var invariants = map[string]func(history) violations{
 	"convergence": checkConvergence,
 	"readiness":   checkReadiness,
 	"maxInFlight": checkMaxInFlight,
+	"consent":     checkConsent,
+	"hooks":       checkHooks,
+	"expiry":      checkExpiry,
+	"patches":     checkPatches,
 }

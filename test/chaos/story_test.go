@@ -39,12 +39,12 @@ type story struct {
 }
 
 func begin() *story {
-	s := &story{history: history{Sabotaged: map[string]bool{}, Spared: map[string]bool{}, End: time.Unix(1e9, 0)}}
+	s := &story{history: history{Sabotaged: map[string]bool{}, Dismissed: map[string]bool{}, Spared: map[string]bool{}, End: time.Unix(1e9, 0)}}
 	return s.issue("r1", false).create("a")
 }
 
 // whole is an App that has come up as it should.
-func whole() *story { return begin().ready(volume, database, config, server).report() }
+func whole() *story { return begin().ready(volume, database, config, server, password).report() }
 
 func (s *story) add(c change) *story {
 	c.At = int64(len(s.Changes) + 1)
@@ -69,7 +69,9 @@ func (s *story) update(edit func(*app)) *story {
 }
 
 func (s *story) create(name string) *story {
-	return s.update(func(a *app) { *a = app{Name: name, UID: name, Generation: 1, Spec: spec{Version: "v1"}} })
+	return s.update(func(a *app) {
+		*a = app{Name: name, UID: name, Generation: 1, Finalized: true, Spec: spec{Version: "v1", TTL: forever}}
+	})
 }
 
 func (s *story) edit(version string) *story {
@@ -80,6 +82,12 @@ func (s *story) cache(on bool) *story {
 	return s.update(func(a *app) { a.Generation, a.Spec.Cache = a.Generation+1, on })
 }
 
+func (s *story) respec(edit func(*spec)) *story {
+	return s.update(func(a *app) { a.Generation++; edit(&a.Spec) })
+}
+
+func (s *story) live(ttl string) *story { return s.respec(func(s *spec) { s.TTL = ttl }) }
+
 func (s *story) report() *story {
 	return s.update(func(a *app) { a.Observed, a.ReadyFor, a.Revision = a.Generation, a.Generation, s.revision })
 }
@@ -89,7 +97,12 @@ func (s *story) move() *story {
 }
 
 func (s *story) deleteApp() *story {
-	return s.update(func(a *app) { a.Generation, a.Deleting = a.Generation+1, true })
+	s.Dismissed[s.app.UID] = true
+	return s.expire(0)
+}
+
+func (s *story) expire(age time.Duration) *story {
+	return s.update(func(a *app) { a.Generation, a.Deleting, a.Age = a.Generation+1, true, age })
 }
 
 func (s *story) orphanAll() *story {
@@ -120,6 +133,10 @@ func (s *story) unready(roles ...string) *story { return s.apply(roles, false) }
 
 func (s *story) foreign(roles ...string) *story {
 	return s.touch(roles, func(c *child) { c.Foreign = true })
+}
+
+func (s *story) drift(roles ...string) *story {
+	return s.touch(roles, func(c *child) { c.Drifted = true })
 }
 
 func (s *story) release(roles ...string) *story {

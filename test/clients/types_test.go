@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 	"example.com/weft/test/clients/internal/gadget"
 	"example.com/weft/test/clients/internal/webapp"
 	"example.com/weft/test/internal/harness"

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,14 +15,22 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
-	"example.com/weft/internal/controlplane"
-	"example.com/weft/internal/process"
+	"example.com/weft/internal/tool/sandbox/controlplane"
+	"example.com/weft/internal/tool/sandbox/process"
 	"example.com/weft/test/internal/harness"
 )
 
 func (u user) helm(args ...string) string {
 	u.t.Helper()
 	return harness.Output(u.t, u.command(harness.Tool(u.t, "helm"), args...))
+}
+
+// kubeVersion is stated because an older Helm assumes an older cluster.
+const kubeVersion = "v1.30.4-gke.1"
+
+func (u user) template(args ...string) string {
+	u.t.Helper()
+	return u.helm(append([]string{"template", "weft", inRepository("deploy/chart"), "--kube-version", kubeVersion}, args...)...)
 }
 
 // runPod does what a kubelet would do for the Deployment: it runs the program
@@ -87,10 +96,14 @@ func TestChartServesTheWebAppInEachRBACMode(t *testing.T) {
 			apps := mode + "-apps"
 			u.kubectl("create namespace " + apps)
 			leader, log := u.runPod(mode, "weft")
-			u.wait("--for create crd/resourcegraphdefinitions.kro.run")
+			require.Eventually(t, func() bool {
+				return u.kubectlCommand("get crd/resourcegraphdefinitions.kro.run").Run() == nil
+			}, harness.Timeout, 200*time.Millisecond)
 			u.wait("--for condition=Established crd/resourcegraphdefinitions.kro.run")
 			u.kubectl("apply -f " + inRepository("examples/webapp/rgd.yaml"))
 			u.wait("--for condition=Ready rgd/webapp")
+			u.kubectl("get validatingadmissionpolicybinding/orphan.weft.kro.run")
+			require.Regexp(t, `(?m)^(graphs.kro.run/status|\*\.\*) `, u.kubectl("auth can-i --list --as system:serviceaccount:"+mode+":weft"))
 			u.kubectl("apply -n " + apps + " -f " + inRepository("examples/webapp/instance.yaml"))
 			u.wait("--for condition=Ready webapp/checkout -n " + apps)
 			require.NotEmpty(t, u.kubectl("get lease controller.kro.run -o jsonpath={.spec.holderIdentity} -n "+mode))
@@ -146,12 +159,14 @@ func documents[T any](t *testing.T, text, kind string) []T {
 func TestChartAndKustomizeManifestsAgree(t *testing.T) {
 	saved, err := os.ReadFile(inRepository("deploy/kustomize/weft.yaml"))
 	require.NoError(t, err)
-	rendered := newUser(t).helm("template", "weft", inRepository("deploy/chart"), "-n", "weft-system")
+	rendered := newUser(t).template("-n", "weft-system")
+	// Helm does not manage them, and kustomize sets another image.
+	rendered = regexp.MustCompile(`(?m)^ *(helm.sh/chart|app.kubernetes.io/(managed-by|version)):.*\n`).ReplaceAllString(rendered, "")
 	require.ElementsMatch(t, documents[any](t, rendered, ""), documents[any](t, string(saved), ""), "run `make manifests`")
 }
 
 func TestChartValuesReachThePods(t *testing.T) {
-	rendered := newUser(t).helm("template", "weft", inRepository("deploy/chart"), "-f", inRepository("test/e2e/testdata/values.yaml"))
+	rendered := newUser(t).template("-f", inRepository("test/e2e/testdata/values.yaml"))
 	monitors := documents[struct {
 		Spec struct{ PodTargetLabels []string }
 	}](t, rendered, "ServiceMonitor")
@@ -166,7 +181,7 @@ func TestChartValuesReachThePods(t *testing.T) {
 
 	pod := deployments[1].Spec.Template
 	container := pod.Spec.Containers[0]
-	require.NotContains(t, strings.Join(deployments[0].Spec.Template.Spec.Containers[0].Args, " "), "--shard")
+	require.NotContains(t, strings.Join(deployments[0].Spec.Template.Spec.Containers[0].Args, " "), "--shard=")
 	require.Subset(t, container.Args, []string{
 		"--shard=blue", "--max-expression-cost=5000000", "--install-crds=true", "--zap-devel=false", "--instance-requeue-interval=3s",
 		"--feature-gates=CELOmitFunction=true,InstanceConditionEvents=false",
@@ -195,12 +210,15 @@ func TestChartRefusesValuesThatCannotWork(t *testing.T) {
 	u := newUser(t)
 	for set, want := range map[string]string{
 		"rbac.mode=aggregate":                                     "aggregation",
+		"config.defaultReadiness=healthy":                         "Healthy",
+		"image.digest=latest":                                     "digest",
+		"deployment.resources.limits.memory=1GB":                  "such as 512Mi",
 		"shards={Not_A_Name}":                                     "shards",
 		"config.enableLeaderElection=false":                       "replicaCount to 1",
 		"serviceAccount.create=false":                             "serviceAccount.name",
 		"metrics.service.create=true,config.metricsBindAddress=0": "needs a port",
 	} {
-		result := harness.Exec(t, u.command(harness.Tool(t, "helm"), "template", inRepository("deploy/chart"), "--set", set))
+		result := harness.Exec(t, u.command(harness.Tool(t, "helm"), "template", inRepository("deploy/chart"), "--kube-version", kubeVersion, "--set", set))
 		require.NotZero(t, result.Code, set)
 		require.Contains(t, result.Stderr, want)
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	composition = "pkg/internal/convert/testdata/database.in.yaml"
-	providers   = "pkg/internal/convert/testdata/database.crds.yaml"
+	composition = "internal/tool/convert/testdata/database.in.yaml"
+	providers   = "internal/tool/convert/testdata/database.crds.yaml"
 
 	claim = `{apiVersion: platform.example.org/v1alpha1, kind: Database, metadata: {name: orders, namespace: team},
   spec: {parameters: {region: eu, tags: {owner: team, app: shop}}, compositeDeletePolicy: Foreground, writeConnectionSecretToRef: {name: orders-db}}}`

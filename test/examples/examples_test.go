@@ -1,6 +1,8 @@
 package examples
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -48,15 +50,35 @@ var stories = map[string]func(sandbox){
 	"starfighter": func(s sandbox) {
 		s.eventually("get sf", `red-five +interceptor +small-7 +True`)
 		for _, version := range []string{"v1alpha1", "v1"} {
-			s.eventually("get starfighters."+version+".fleet.example.org/red-five -o jsonpath={.status.crew[*].role}", `^commander gunner$`)
+			s.eventually("get starfighters."+version+".fleet.example.org/red-five -o jsonpath={.status.crew[*].role}", `(?m)^commander gunner$`)
 		}
+		s.kubectl(`patch starfighters.v1alpha1.fleet.example.org/red-five --type merge -p {"spec":{"pilots":["Ember"]}}`)
+		s.eventually("get sf/red-five -o jsonpath={.spec.crew.callSigns[*]},{.status.crew[*].pilot}", `^Ember,Ember$`)
 		refusal := harness.Exec(s.t, s.command("", "kubectl", "patch", "sf/red-five", "--type", "merge", "-p", `{"spec":{"class":"freighter"}}`))
 		require.Contains(s.t, refusal.Stderr, "Unsupported value")
 	},
+	"certificate": func(s sandbox) {
+		const checksum = `get deployment/portal -o jsonpath={.spec.template.metadata.annotations.tls\.example\.org/checksum}`
+		s.eventually(checksum, fmt.Sprintf("^%x$", sha256.Sum256([]byte("simulated for portal.example.org"))))
+		s.kubectl(`patch secret/portal-tls -p {"stringData":{"tls.crt":"renewed"}}`)
+		s.eventually(checksum, fmt.Sprintf("^%x$", sha256.Sum256([]byte("renewed"))))
+	},
 	"queues": func(s sandbox) {
 		s.kubectl(`patch queueset/shop --type merge -p {"spec":{"queues":[{"name":"emails"}]}}`)
+		s.eventually("get queueset/shop -o jsonpath={.status.conditions[*].reason}", `DeletionUnconfirmed`)
+		s.kubectl("annotate queueset/shop weft.kro.run/confirm-delete=Queue/shop-orders,Queue/shop-orders-failed")
 		s.eventually("get queues -o jsonpath={.items[*].metadata.name}", `^shop-emails$`)
 		s.eventually("get configmap/shop-queues -o jsonpath={.data}", `^{"shop-emails":"amqp://broker/shop-emails"}$`)
+	},
+	"preview": func(s sandbox) {
+		// A finalizer of the test's own keeps the database until the test has seen the backup.
+		const database = "databases.databases.example.org/pr-1234"
+		s.kubectl("patch " + database + ` --type merge -p {"metadata":{"finalizers":["example.org/test"]}}`)
+		s.kubectl(`patch preview/pr-1234 --type merge -p {"spec":{"ttl":"1s"}}`)
+		s.eventually("get "+database+" -o jsonpath={.metadata.deletionTimestamp}", `^20`)
+		s.eventually("get events --field-selector involvedObject.name=pr-1234-last-backup -o jsonpath={..reason}", `Completed`)
+		s.kubectl("patch " + database + ` --type merge -p {"metadata":{"finalizers":null}}`)
+		s.eventually("get previews -o name", `^$`)
 	},
 	"backup": func(s sandbox) {
 		script := s.kubectl(`get configmap/nightly-script -o jsonpath={.data.backup\.sh}`)
@@ -73,7 +95,8 @@ func examples(t *testing.T) []string {
 	require.NoError(t, err)
 	var names []string
 	for _, entry := range entries {
-		if entry.IsDir() {
+		// The fleet needs more clusters, and has a test of its own.
+		if entry.Name() != "fleet" && entry.IsDir() {
 			names = append(names, entry.Name())
 		}
 	}
@@ -85,6 +108,10 @@ func TestExamplesRunInTheSandbox(t *testing.T) {
 	s.kubectl("apply -f examples/bucket/settings.yaml")
 	for _, name := range examples(t) {
 		s.run(name, func(s sandbox) {
+			if story, found := patchStories[name]; found {
+				story(s)
+				return
+			}
 			require.Contains(s.t, stories, name)
 			dir := "examples/" + name
 			s.applyAndWait("", dir+"/rgd.yaml")

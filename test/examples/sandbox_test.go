@@ -24,6 +24,14 @@ type sandbox struct {
 }
 
 func startSandbox(t *testing.T, standIns ...string) sandbox {
+	var flags []string
+	for _, path := range standIns {
+		flags = append(flags, "--stand-ins", path)
+	}
+	return startSandboxWith(t, flags...)
+}
+
+func startSandboxWith(t *testing.T, flags ...string) sandbox {
 	harness.Tool(t, "kubectl")
 	s := sandbox{t, filepath.Join(t.TempDir(), "sandbox")}
 	t.Cleanup(func() {
@@ -34,11 +42,7 @@ func startSandbox(t *testing.T, standIns ...string) sandbox {
 		}
 		s.weft("", "sandbox", "down", "--dir", s.dir)
 	})
-	args := []string{"sandbox", "up", "--controller", "--dir", s.dir}
-	for _, path := range standIns {
-		args = append(args, "--stand-ins", path)
-	}
-	s.weft("", args...)
+	s.weft("", append([]string{"sandbox", "up", "--controller", "--dir", s.dir}, flags...)...)
 	return s
 }
 
@@ -50,6 +54,10 @@ func (s sandbox) run(name string, test func(sandbox)) {
 }
 
 func (s sandbox) command(stdin, program string, args ...string) *exec.Cmd {
+	// Before 1.33, kubectl takes any input that starts with a brace for JSON.
+	if program == "kubectl" && strings.HasPrefix(stdin, "{") && !json.Valid([]byte(stdin)) {
+		stdin = "---\n" + stdin
+	}
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdin = harness.Root(), strings.NewReader(stdin)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(s.dir, "kubeconfig"), "KUBECACHEDIR="+s.dir+"-cache")

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -80,15 +81,20 @@ func toLua(state *lua.LState, value any) lua.LValue {
 	return table
 }
 
-func TestVerdictsThroughAnInstancesLife(t *testing.T) {
-	e := cluster.Test(t)
-	judge := func(moment string, obj *unstructured.Unstructured, flux status.Status, argo string) {
+// judgeFor returns a check of what Flux and Argo CD make of an object.
+func judgeFor(t *testing.T) func(moment string, obj *unstructured.Unstructured, flux status.Status, argo string) {
+	return func(moment string, obj *unstructured.Unstructured, flux status.Status, argo string) {
 		t.Helper()
 		result, err := status.Compute(obj)
 		require.NoError(t, err)
 		require.Equal(t, flux, result.Status, "%s: %v", moment, obj.Object["status"])
 		require.Equal(t, argo, argoHealth(t, obj), "%s: %v", moment, obj.Object["status"])
 	}
+}
+
+func TestVerdictsThroughAnInstancesLife(t *testing.T) {
+	e := cluster.Test(t)
+	judge := judgeFor(t)
 	controller := e.StartController()
 	rgd := e.Apply(definition)
 	judge("an Active definition", e.Active(rgd), status.CurrentStatus, "Healthy")
@@ -110,9 +116,38 @@ func TestVerdictsThroughAnInstancesLife(t *testing.T) {
 	judge("mended", e.Ready(app), status.CurrentStatus, "Healthy")
 
 	e.Patch(rgd, `spec: {schema: {status: {x: "${nothing.here}"}}}`)
-	judge("a refused definition", e.Condition(rgd, "Ready", "False", "nothing"), status.InProgressStatus, "Degraded")
+	judge("a refused definition", e.Condition(rgd, "Ready", "False", "nothing"), status.FailedStatus, "Degraded")
 
 	e.Must(controller.Stop())
 	e.Delete(app)
 	judge("being deleted", e.Get(app), status.TerminatingStatus, "Progressing")
+}
+
+func TestVerdictsThroughADefinitionsLife(t *testing.T) {
+	e := cluster.Test(t)
+	judge := judgeFor(t)
+	controller := e.StartController()
+	e.Must(controller.Stop())
+	fleet := strings.NewReplacer("{name: app}", "{name: fleet}", "kind: App", "kind: Fleet", "name: app,", "name: fleet,", "\nspec:", "\nspec:\n  rollout: {}").Replace(definition)
+	rgd := e.Apply(fleet)
+	judge("with no status yet", e.Get(rgd), status.InProgressStatus, "Progressing")
+	e.Must(controller.Start())
+	e.Active(rgd)
+	e.Ready(e.Apply(`{apiVersion: kro.run/v1, kind: Fleet, metadata: {name: one}, spec: {key: a, state: up}}`))
+	revision := e.Eventually(e.Ref("internal.kro.run/v1alpha1", "GraphRevision", "fleet-r00001"), `status: {observedGeneration: 1}`)
+	judge("a revision", revision, status.CurrentStatus, "Healthy")
+
+	e.Must(controller.Stop())
+	e.Apply(strings.Replace(fleet, `"up"`, `"never"`, 1))
+	judge("edited, with Ready left from before", e.Get(rgd), status.InProgressStatus, "Progressing")
+	e.Must(controller.Start())
+	judge("rolling out", e.Eventually(rgd, `status: {rollout: {revision: 2, inFlight: 1}}`), status.InProgressStatus, "Progressing")
+	e.Patch(rgd, `spec: {rollout: {paused: true}}`)
+	judge("paused", e.Eventually(rgd, `status: {rollout: {state: Paused}}`), status.CurrentStatus, "Healthy")
+	e.Patch(rgd, `spec: {rollout: {paused: null, progressDeadline: 1ms}}`)
+	judge("halted", e.Eventually(rgd, `status: {rollout: {state: Halted}}`), status.FailedStatus, "Degraded")
+	e.Apply(fleet)
+	judge("undone", e.Eventually(rgd, `status: {rollout: {state: Complete, revision: 3}}`), status.CurrentStatus, "Healthy")
+	e.Apply(strings.Replace(fleet, "key: string", "key: string | enum=a", 1))
+	judge("refused as breaking", e.Condition(rgd, "KindReady", "False", "key"), status.FailedStatus, "Degraded")
 }

@@ -2,6 +2,7 @@ package ha
 
 import (
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -129,4 +130,30 @@ func TestLeaderWithoutLeaseStops(t *testing.T) {
 	assert.Empty(t, writes(e, leader, harness.Since(taken)), "not even the status of the pass that was cut short")
 	assert.Nil(t, e.Get(e.ConfigMap("a-first")))
 	e.Eventually(leaseOf(e, e.Namespace), `spec: {holderIdentity: another}`)
+}
+
+func TestLeaderThatCannotRenewStops(t *testing.T) {
+	t.Parallel()
+	e := cluster.Test(t)
+	leader := e.NewController("--leader-elect", "--leader-election-namespace="+e.Namespace, "--shard="+e.Namespace,
+		"--leader-election-lease-duration=1h", "--leader-election-renew-deadline=2s", "--leader-election-retry-period=500ms")
+	e.Controller = nil // Its end is no crash.
+	// It gets the Lease, and no answer about it from then on.
+	var taken atomic.Bool
+	leader.Proxy.SetHook(func(r harness.Request) harness.Fault {
+		if r.Resource == "leases" && taken.Load() {
+			return harness.Fault{Delay: time.Hour}
+		}
+		taken.CompareAndSwap(false, r.Resource == "leases" && r.Verb == "create")
+		return harness.Fault{}
+	})
+	e.Must(leader.Launch())
+	e.Until("the leader to exit", func() error {
+		if leader.Err() == nil {
+			return errors.New("it runs")
+		}
+		return nil
+	})
+	assert.ErrorContains(t, leader.Err(), "lost the Lease")
+	leader.Kill()
 }

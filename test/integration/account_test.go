@@ -68,7 +68,7 @@ func TestSharedCacheShowsNothingThatTheAccountMayNotGet(t *testing.T) {
 	s.namespace("{{ns}}-other")
 	s.putWith("Secret", "name: source, namespace: {{ns}}-other, labels: {a: b}", "stringData: {k: private}")
 	const spec = `
-schema: {kind: App, status: {byName: $<size(one.data)>, bySelector: $<size(many)>}}
+schema: {kind: App, status: {byName: $<reveal(size(one.data))>, bySelector: $<reveal(size(many))>}}
 resources:
 - {id: one, externalRef: {kind: Secret, metadata: {name: source, namespace: {{ns}}-other}}}
 - {id: many, externalRef: {kind: Secret, metadata: {namespace: {{ns}}-other, selector: {matchLabels: {a: b}}}}}

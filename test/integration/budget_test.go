@@ -14,6 +14,7 @@ import (
 )
 
 const shop = `
+readiness: Exists
 schema:
   spec: {image: string | required=true}
   status: {host: $<db.status.host>, address: $<service.spec.clusterIP>}
@@ -70,7 +71,7 @@ func TestRequestBudgetsOfAnInstancesLife(t *testing.T) {
 		s.Delete(s.ref("Service", name))
 		s.Eventually(s.ref("App", name), "status: {address: "+s.text(s.ref("Service", name), "spec", "clusterIP")+"}")
 	})
-	phase("delete", 8, func(name string) { s.remove(s.ref("App", name)) })
+	phase("delete", 5, func(name string) { s.remove(s.ref("App", name)) })
 }
 
 func TestRequestBudgetOfAChain(t *testing.T) {
@@ -87,8 +88,8 @@ func TestRequestBudgetOfAChain(t *testing.T) {
 func TestRequestBudgetOfACollection(t *testing.T) {
 	s := start(t)
 	s.define(`{schema: {spec: {count: integer}}, resources: [{id: parts, forEach: [{i: $<lists.range(schema.spec.count)>}], template: {metadata: {name: part-$<i>}}}]}`)
-	s.within(40+3, "fanout", func() { s.readyApp("one", "count: 40") })
-	s.within(41+3, "fanout+1", func() { s.readyApp("one", "count: 41") })
+	s.within(51+2, "fanout", func() { s.readyApp("one", "count: 51") })
+	s.within(3, "fanout+1", func() { s.readyApp("one", "count: 52") })
 }
 
 func TestWaitingAndStuckInstancesAreQuiet(t *testing.T) {

@@ -70,6 +70,7 @@ func TestCollectionInOtherNamespacesIsWatched(t *testing.T) {
 	s := start(t)
 	s.namespace("{{ns}}-a")
 	s.define(`
+crossNamespace: Allow
 schema: {spec: {places: '[]string'}}
 resources: [{id: copies, forEach: [{place: $<schema.spec.places>}], template: {metadata: {name: copy, namespace: $<place>}}}]`)
 	app := s.app("one", "places: [{{ns}}-a, {{ns}}-b]")

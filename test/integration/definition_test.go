@@ -186,16 +186,19 @@ func TestDeletedOrEditedCRDIsPutBack(t *testing.T) {
 	s.Patch(s.crd(), `spec: {names: {shortNames: null}}`)
 	s.Eventually(s.crd(), `spec: {names: {shortNames: [short]}}`)
 	s.readyApp("one", "")
-	old := s.Get(s.crd()).GetUID()
+	old, child := s.Get(s.crd()).GetUID(), s.sameUID(s.ConfigMap("a"))
 	s.Delete(s.crd())
 	s.Until("a new CRD", func() error { return expect(s.Exists(s.crd()).GetUID() != old, "it is the old one") })
-	s.absent(s.ConfigMap("a"))
+	s.has(s.ConfigMap("a"), child)
 	s.Active(rgd)
 	s.Until("an instance to be admitted", func() error {
-		_, err := s.TryApply(`{apiVersion: {{ns}}.test/v1, kind: App, metadata: {name: two}}`)
+		_, err := s.TryApply(`{apiVersion: {{ns}}.test/v1, kind: App, metadata: {name: one}}`)
 		return err
 	})
-	s.Ready(s.ref("App", "two"))
+	s.Ready(s.ref("App", "one"))
+	s.has(s.ConfigMap("a"), child)
+	s.remove(s.ref("App", "one"))
+	s.absent(s.ConfigMap("a"))
 }
 
 func TestKindThatArrivesChangesOrGoesWakesItsDefinitions(t *testing.T) {
@@ -243,17 +246,12 @@ resources: [{id: a, template: {}}, {id: widget, includeWhen: [$<schema.spec.extr
 
 func TestWarningsLeaveADefinitionActive(t *testing.T) {
 	s := start(t)
-	rgd := s.define(`
-schema: {spec: {idle: string, place: string}, status: {token: $<string(token.data.k)>}}
-resources:
-- {id: token, template: {kind: Secret, stringData: {k: '${random.seededString(8, schema.metadata.uid)}'}}}
-- {id: far, template: {metadata: {namespace: $<schema.spec.place>}}}
-- {id: disk, template: {kind: PersistentVolumeClaim, spec: {accessModes: [ReadWriteOnce]}}}`)
+	rgd := s.define(`{schema: {spec: {idle: string}}, resources: [{id: all, externalRef: {metadata: {selector: {matchLabels: {a: b}}}}}]}`)
 	warnings := s.json(s.Get(rgd).Object["status"].(map[string]any)["warnings"])
-	for _, topic := range []string{"idle", "seededString", "serviceAccountName", "deletionPolicy", "status.token"} {
+	for _, topic := range []string{"idle", "namespace"} {
 		assert.Contains(t, warnings, topic)
 	}
-	s.define(`schema: {spec: {idle: string, place: string}, status: {token: '${schema.spec.idle + schema.spec.place}'}}`)
+	s.define(`schema: {spec: {idle: string}, status: {token: $<schema.spec.idle>}}`)
 	s.has(rgd, `status: {warnings: []}`)
 }
 

@@ -68,7 +68,7 @@ func TestInstanceThatOwnsItsNamespaceCanBeDeleted(t *testing.T) {
 	s := startWithCollector(t)
 	s.define(`
 resources:
-- {id: home, adoptionPolicy: IfUnowned, template: {kind: Namespace, metadata: {name: $<schema.metadata.namespace>}}}
+- {id: home, adoptionPolicy: IfUnowned, deletionPolicy: Delete, template: {kind: Namespace, metadata: {name: $<schema.metadata.namespace>}}}
 - {id: a, dependsOn: [home], template: {}}`)
 	s.remove(s.readyApp("one", ""))
 	s.Gone(s.ref("Namespace", "{{ns}}"))
@@ -94,4 +94,18 @@ func TestOtherFinalizersOnAnInstanceAreKept(t *testing.T) {
 	})
 	s.StaysAbsent(s.ConfigMap("a"))
 	s.has(app, `status: {state: DELETING}`)
+}
+
+func TestDeletedCRDReleasesDataThoughItsWatchIsBehind(t *testing.T) {
+	s := startAlone(t)
+	s.define(`resources: [{id: data, template: {kind: Secret, metadata: {name: $<schema.metadata.name>}, stringData: {key: $<random.password(16)>}}}]`)
+	first, second := s.readyApp("first", ""), s.readyApp("second", "")
+	// This deletion has the server say that the CRD is alive. That answer must not speak for a later one.
+	s.remove(first)
+	s.absent(s.Secret("first"))
+
+	defer s.Controller.Proxy.HoldWatches(harness.Resource("customresourcedefinitions"))()
+	s.Delete(s.crd())
+	s.Gone(second)
+	s.has(s.Secret("second"), released)
 }

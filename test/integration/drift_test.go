@@ -80,6 +80,7 @@ resources:
 func TestDefaultsAndOtherWritersAreNotDrift(t *testing.T) {
 	s := startAlone(t)
 	s.define(`
+readiness: Exists
 schema: {spec: {m: 'map[string]string'}}
 resources:
 - {id: a, template: {data: {keys: '${schema.spec.m.map(k, k).join(",")}', empty: ""}}}
@@ -163,6 +164,7 @@ func TestApplyAtVersionOneOnlyCreates(t *testing.T) {
 func TestUnusualChildrenSettle(t *testing.T) {
 	s := startWithCollector(t)
 	s.define(`
+readiness: Exists
 schema: {spec: {big: integer | default=9007199254740993}}
 resources:
 - {id: home, template: {kind: Namespace, metadata: {name: {{ns}}-home}}}
@@ -189,6 +191,7 @@ resources:
 func TestDriftInZeroValuesAndListsIsRepaired(t *testing.T) {
 	s := start(t)
 	s.define(`
+readiness: Exists
 resources:
 - id: web
   template:

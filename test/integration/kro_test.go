@@ -14,11 +14,13 @@ import (
 	"example.com/weft/test/internal/harness"
 )
 
-// The releases of kro whose objects differ. The newest is a development build.
+// The releases of kro whose objects differ. kroHead is a development build between v0.9 and v0.10.
 const (
 	kro07   = "v0.7.1"
 	kro09   = "v0.9.3"
 	kroHead = "devel"
+	// kro010 is shaped after its documentation and reports of it. It has not been seen running.
+	kro010 = "v0.10.0"
 )
 
 // legacy is a definition that kro has served. Where note is unset, kro wrote an empty string and Weft writes no key.
@@ -50,6 +52,10 @@ type leftByKro struct {
 func digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return base64.RawURLEncoding.EncodeToString(sum[:])
+}
+
+func hexDigest(text string, digits int) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(text)))[:digits]
 }
 
 func (k *leftByKro) applySet() string {
@@ -139,6 +145,9 @@ spec:
                     message: {type: string}
                     lastTransitionTime: {type: string}
                     observedGeneration: {type: integer}`)[0], k.ids)
+	if k.version == kro010 {
+		k.Patch(k.crd(), fmt.Sprintf(`metadata: {ownerReferences: [{apiVersion: kro.run/v1alpha1, kind: ResourceGraphDefinition, name: {{ns}}-app, uid: %q}]}`, rgd.GetUID()))
+	}
 	if k.version == kro07 {
 		k.PatchStatus(k.rgd, `{state: Active, conditions: [{type: ResourceGraphAccepted, status: "True", observedGeneration: 1}]}`)
 		return
@@ -173,15 +182,22 @@ func (k *leftByKro) writeInstance() {
 	switch k.version {
 	case kro07:
 		manager, inventory["applyset.kubernetes.io/additional-namespaces"] = "kro.run/applyset-parent-labeller", k.Namespace
-	case kroHead:
+	case kroHead, kro010:
 		inventory["internal.kro.run/applyset-inventory-hash"] = k.inventoryHash(kinds)
 	}
 	parent.SetLabels(map[string]string{"applyset.kubernetes.io/id": k.applySet()})
 	parent.SetAnnotations(inventory)
 	k.applyAs(manager, parent)
-	k.PatchStatus(k.app, `{state: ACTIVE, token: token, conditions: [
+	const status = `{state: ACTIVE, token: token, conditions: [
   {type: InstanceManaged, status: "True", observedGeneration: 1, lastTransitionTime: "2025-01-01T00:00:00Z"},
-  {type: Ready, status: "True", observedGeneration: 1, lastTransitionTime: "2025-01-01T00:00:00Z"}]}`)
+  {type: Ready, status: "True", observedGeneration: 1, lastTransitionTime: "2025-01-01T00:00:00Z"}]}`
+	if k.version != kro010 {
+		k.PatchStatus(k.app, status)
+		return
+	}
+	applied := k.Objects(`{apiVersion: {{ns}}.test/v1, kind: App, metadata: {name: one}, status: ` + status + `}`)[0]
+	_, err := k.client(k.app).ApplyStatus(context.Background(), "one", applied, metav1.ApplyOptions{FieldManager: "kro.run/status", Force: true})
+	k.Must(err)
 }
 
 func (k *leftByKro) child(id string, wave int, kind, fields string) {
@@ -216,9 +232,14 @@ func (k *leftByKro) render(id string, wave int, kind, fields string) *unstructur
 			"kro.run/node-id": id, "kro.run/instance-group": k.Namespace + ".test", "kro.run/instance-version": "v1", "kro.run/instance-kind": "App",
 		})
 	}
-	child.SetLabels(labels)
-	if k.version == kroHead {
+	switch k.version {
+	case kroHead:
 		child.SetAnnotations(map[string]string{"internal.kro.run/apply-order": fmt.Sprint(wave)})
+	case kro010:
+		// kro hashes only values that are too long. Hashing them all shows that nothing goes by their text.
+		labels["kro.run/node-id"], labels["kro.run/instance-name"] = "h-"+hexDigest(id, 40), "h-"+hexDigest("one", 40)
+		child.SetAnnotations(map[string]string{"internal.kro.run/apply-order": fmt.Sprint(wave), "internal.kro.run/node-path": id})
 	}
+	child.SetLabels(labels)
 	return child
 }

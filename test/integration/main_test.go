@@ -28,5 +28,6 @@ func TestMain(m *testing.M) {
 	}
 	code := cluster.Run(m)
 	collecting.Stop()
+	farCluster.Stop()
 	os.Exit(code)
 }

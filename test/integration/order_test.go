@@ -183,3 +183,25 @@ func TestStaleCacheCausesNoSecondWrite(t *testing.T) {
 	s.StaysAbsent(s.ConfigMap("one"))
 	assert.Len(t, s.written(harness.Resource("configmaps"), harness.Named("one")), 4)
 }
+
+func TestRestoredSecretDoesNotOvertakeItsDependency(t *testing.T) {
+	s := start(t)
+	s.define(`
+schema: {spec: {v: string}}
+resources:
+- {id: db, readyWhen: ['${db.status.size == db.spec.size}'], template: {kind: Gadget, spec: {size: $<schema.spec.v>}}}
+- {id: login, dependsOn: [db], template: {kind: Secret, stringData: {v: $<schema.spec.v>}}}`)
+	app, secret := s.app("one", "v: a"), s.Secret("login")
+	s.Exists(s.gadget("db"))
+	s.PatchStatus(s.gadget("db"), `size: a`)
+	s.Ready(app)
+	saved := s.Get(secret)
+
+	s.Patch(app, `spec: {v: b}`)
+	s.notReady(app, "^db: ")
+	s.remove(secret)
+	s.restore(secret, saved)
+	s.Stays(secret, `data: {v: YQ==}`)
+	s.PatchStatus(s.gadget("db"), `size: b`)
+	s.Eventually(secret, `data: {v: Yg==}`)
+}

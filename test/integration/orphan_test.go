@@ -161,6 +161,19 @@ resources:
 	s.Stays(s.ref("Namespace", "{{ns}}-home"), notTerminating)
 }
 
+func TestOrphanOfAnInnerInstanceKeepsTheOuterOnesPassword(t *testing.T) {
+	s := start(t)
+	s.define(`{schema: {kind: Inner}, resources: [{id: kept, deletionPolicy: Orphan, template: {}}]}`)
+	s.define(`
+resources:
+- {id: login, template: {kind: Secret, stringData: {password: $<random.password(16)>}}}
+- {id: other, template: {kind: Secret, stringData: {password: $<random.password(16)>}}}
+- {id: inner, dependsOn: [login], template: {kind: Inner}}`)
+	s.remove(s.readyApp("one", ""))
+	s.has(s.Secret("login"), released)
+	s.absent(s.Secret("other"))
+}
+
 func TestOrphanedInnerInstanceGoesOnBeingServed(t *testing.T) {
 	s := start(t)
 	s.define(`{schema: {kind: Inner}, resources: [{id: a, template: {}}]}`)

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/weft/internal/engine/record"
 	"example.com/weft/test/internal/harness"
 )
 
@@ -240,4 +241,18 @@ func TestInstanceRecreatedAtOnceGetsNewChildren(t *testing.T) {
 	s.has(s.ConfigMap("a"), "metadata: {labels: {kro.run/instance-id: "+uid+"}, ownerReferences: [{uid: "+uid+"}]}")
 	s.define(`resources: [{id: a, template: {}}]`)
 	s.Eventually(s.ConfigMap("a"), `metadata: {ownerReferences: []}`)
+}
+
+func TestForgedStatusDeletesNothingElsewhere(t *testing.T) {
+	s := start(t)
+	s.namespace("{{ns}}-other")
+	victim := s.Exists(s.putWith("ConfigMap", "name: victim, namespace: {{ns}}-other", ""))
+	s.define(plain)
+	app := s.readyApp("one", "")
+	s.annotate(app, "kro.run/reconcile: suspended")
+	s.notReady(app, "suspended")
+	token := record.NewToken("", victim.GetNamespace(), "victim", victim.GetUID())
+	s.PatchStatus(app, `graph: {resources: [{id: a, apiVersion: v1, kind: ConfigMap, name: victim, namespace: {{ns}}-other, state: Ready, uids: "`+string(token)+`"}]}`)
+	s.remove(app)
+	s.has(s.in("{{ns}}-other", s.ConfigMap("victim")), notTerminating)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 	"example.com/weft/test/internal/harness"
 )
 

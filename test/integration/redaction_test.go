@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/tidwall/gjson"
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"example.com/weft/test/internal/harness"
@@ -18,8 +19,10 @@ func (s *scene) told(app harness.Ref) string {
 	s.Must(err)
 	said := []string{s.Controller.Log(), metrics, s.json(s.Get(app).Object["status"]), s.json(s.Get(app).GetAnnotations())}
 	for _, request := range s.Requests(harness.Writes) {
-		if request.Resource == "events" || request.Subresource == "status" {
+		if request.Resource == "events" {
 			said = append(said, string(request.Body))
+		} else if request.Subresource == "status" {
+			said = append(said, gjson.GetBytes(request.Body, "status").Raw)
 		}
 	}
 	return strings.Join(said, "\n")
@@ -30,7 +33,7 @@ func TestSecretValuesAppearInNoReport(t *testing.T) {
 	const value = `Hunter2 "very" secret!`
 	s.put("Secret", "source", "stringData: {k: '"+value+"'}")
 	s.define(`
-schema: {status: {number: $<int(string(source.data.k))>}}
+schema: {status: {number: $<reveal(int(string(source.data.k)))>}}
 resources:
 - {id: source, externalRef: {kind: Secret}}
 - {id: values, def: {text: $<string(source.data.k)>}}

@@ -326,3 +326,28 @@ func TestOnlyInstancesThatWereReadyHaltARollout(t *testing.T) {
 	assert.NotContains(t, s.json(halted.Object["status"]), `"name":"a"`)
 	s.readyApp("late", "")
 }
+
+func TestFailureOrDataLossHaltsARolloutAtOnce(t *testing.T) {
+	t.Parallel()
+	const spec = `
+rollout: {maxInFlight: 2, progressDeadline: 1h}
+resources:
+- {id: out, template: {metadata: {name: $<schema.metadata.name>}, data: {release: one}}, failedWhen: [{condition: '${out.data.release == "bad"}', message: broken}]}
+- {id: db, template: {metadata: {name: db-$<schema.metadata.name>}}, deletionPolicy: Confirm}`
+	for name, c := range map[string]struct{ old, replacement, message string }{
+		"failed":      {"release: one", "release: bad", "failed; .*broken"},
+		"unconfirmed": {"name: db-", "name: other-", "has to be confirmed; .*confirm-delete"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			rgd := s.define(spec)
+			for _, name := range []string{"a", "b", "c"} {
+				s.readyApp(name, "")
+			}
+			s.define(s.edit(spec, c.old, c.replacement))
+			s.Eventually(rgd, `status: {rollout: {state: Halted, updated: 2, message: "~`+c.message+`"}}`)
+			s.define(spec)
+			s.Eventually(rgd, `status: {rollout: {state: Complete, revision: 3, ready: 3}}`)
+		})
+	}
+}

@@ -61,11 +61,11 @@ func (s *scene) restart(meanwhile ...func()) {
 	s.Must(s.Controller.Start())
 }
 
-// gadgetCRD is a kind whose status the test writes.
+// gadgetCRD is a stateless kind whose status the test writes.
 const gadgetCRD = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: gadgets.fixture.test}
+metadata: {name: gadgets.fixture.test, annotations: {weft.kro.run/stateful: "false"}}
 spec:
   group: fixture.test
   scope: Namespaced
@@ -86,6 +86,8 @@ spec:
               mode: {type: string, enum: [fast, safe], default: safe}
               zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: zone is immutable}]}
               tags: {type: object, additionalProperties: {type: string}, x-kubernetes-map-type: atomic}
+              sync: {type: object, properties: {heal: {type: boolean}}}
+              values: {type: object, x-kubernetes-preserve-unknown-fields: true}
           status:
             type: object
             properties:

@@ -141,7 +141,7 @@ resources: [{id: db, readyWhen: ['${db.status.size == "s"}'], template: {kind: G
 
 func TestForwardedConditionsStandBesideOurs(t *testing.T) {
 	s := start(t)
-	s.define(`{schema: {status: {conditions: $<db.status.conditions>}}, resources: [{id: db, template: {kind: Gadget}}]}`)
+	s.define(`{readiness: Exists, schema: {status: {conditions: $<db.status.conditions>}}, resources: [{id: db, template: {kind: Gadget}}]}`)
 	app := s.readyApp("one", "")
 	s.PatchStatus(s.gadget("db"), `conditions: [{type: Synced, status: "False", reason: Slow, lastTransitionTime: "2020-01-01T00:00:00Z"}, {type: Ready, status: "False"}]`)
 	forwarded := s.Eventually(app, `status: {conditions: [{type: Synced, status: "False", reason: Slow}, {type: Ready, status: "True"}, {type: ResourcesReady}]}`)

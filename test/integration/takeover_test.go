@@ -12,33 +12,44 @@ import (
 
 // A takeover sets the scene while no controller runs, and returns what to check once Weft does.
 var takeovers = map[string]func(s *scene, version string) (check func()){
-	"changes nothing":                  takeoverChangesNothing,
-	"drops a field that kro applied":   takeoverDropsAField,
-	"is held until approved":           heldUntil(func(k *leftByKro) { k.annotate(k.app, "weft.kro.run/takeover: approved") }),
-	"is held until the spec changes":   heldUntil(func(k *leftByKro) { k.scene.app("one", "size: l") }),
-	"is held until the RGD changes":    heldUntil(func(k *leftByKro) { k.define(k.edit(legacy, "image: app", "image: next")) }),
-	"stays held after a label edit":    takeoverStaysHeld,
-	"keeps a collection":               takeoverKeepsACollection,
-	"finishes a deletion":              takeoverFinishesADeletion,
-	"replaces a child that is missing": takeoverReplacesAMissingChild,
-	"serves through an invalid RGD":    takeoverServesTheNewestRevision,
+	"changes nothing":                    takeoverChangesNothing,
+	"drops a field that kro applied":     takeoverDropsAField,
+	"is held until approved":             heldUntil(func(k *leftByKro) { k.annotate(k.app, "weft.kro.run/takeover: approved") }),
+	"is held until the spec changes":     heldUntil(func(k *leftByKro) { k.scene.app("one", "size: l") }),
+	"is held until the RGD changes":      heldUntil(func(k *leftByKro) { k.define(k.edit(legacy, seeded, "random.password(20)")) }),
+	"makes no Secret from a seed":        takeoverMakesNoSeededSecret,
+	"keeps a seeded value as a password": takeoverKeepsASeededValue,
+	"stays held after a label edit":      takeoverStaysHeld,
+	"keeps a collection":                 takeoverKeepsACollection,
+	"finishes a deletion":                takeoverFinishesADeletion,
+	"replaces a child that is missing":   takeoverReplacesAMissingChild,
+	"serves through an invalid RGD":      takeoverServesTheNewestRevision,
 }
 
 func TestTakeover(t *testing.T) {
 	t.Parallel()
-	own := &harness.Cluster{SharedController: true}
+	// No controller runs the Deployments here.
+	own := &harness.Cluster{SharedController: true, ControllerFlags: []string{"--default-readiness=Exists"}}
 	require.NoError(t, own.Start(context.Background()))
 	t.Cleanup(own.Stop)
 	require.NoError(t, own.Controller.Stop())
 
 	for name, takeover := range takeovers {
-		for _, version := range []string{kro07, kro09, kroHead} {
+		for _, version := range []string{kro07, kro09, kroHead, kro010} {
 			t.Run(version+" "+name, func(t *testing.T) {
 				check := takeover(&scene{Env: own.Test(t), t: t}, version)
 				t.Parallel() // It returns when the test below has.
 				check()
 			})
 		}
+	}
+
+	for name, takeover := range graphTakeovers {
+		t.Run("a Graph "+name, func(t *testing.T) {
+			check := takeover(&scene{Env: own.Test(t), t: t})
+			t.Parallel()
+			check()
+		})
 	}
 
 	// A hold must outlast the process that began it.
@@ -70,6 +81,7 @@ func takeoverChangesNothing(s *scene, version string) func() {
 			assert.Equal(s.t, before, content(ref))
 		}
 		assert.NotContains(s.t, s.json(s.Active(k.rgd).Object["status"]), `"ResourceGraphAccepted"`)
+		s.Eventually(s.crd(), `metadata: {ownerReferences: []}`)
 		if version != kro07 {
 			s.has(k.rgd, `status: {lastIssuedRevision: 3}`)
 		}
@@ -105,8 +117,10 @@ func takeoverDropsAField(s *scene, version string) func() {
 	k := s.actAsKro(version, "set")
 	return func() {
 		s.Eventually(k.app, `status: {state: ACTIVE, graph: {resources: [{id: web}]}}`)
-		s.define(s.edit(s.edit(legacy, "stringData: {token:", "stringData: {renamed:"), "data: {token: '${token.metadata.name}', ", "data: {"))
+		s.define(s.edit(s.edit(legacy, "token: '${"+seeded+"}'", "renamed: x"), "data: {token: '${token.metadata.name}', ", "data: {"))
 		s.Eventually(s.ConfigMap("config"), `data: {token: null}`)
+		s.waitsFor(k.app, "DeletionUnconfirmed") // no new revision could make the seeded value again
+		s.followAdvice(k.app)
 		s.Eventually(s.Secret("token"), `data: {renamed: "~.", token: null}`)
 	}
 }
@@ -156,9 +170,28 @@ func takeoverFinishesADeletion(s *scene, version string) func() {
 
 func takeoverReplacesAMissingChild(s *scene, version string) func() {
 	s.actAsKro(version, "set")
+	s.remove(s.ConfigMap("config"))
+	return func() { s.Eventually(s.ConfigMap("config"), `data: {note: set}`) }
+}
+
+const seeded = `random.seededString(20, "abc")`
+
+func takeoverMakesNoSeededSecret(s *scene, version string) func() {
+	k := s.actAsKro(version, "set")
 	s.remove(s.Secret("token"))
 	return func() {
-		s.Eventually(s.Secret("token"), "data: {token: '"+encode("r6qfjs5dr6qfjs5dr6qf")+"'}")
+		s.notReady(k.app, "random.password")
+		s.absent(s.Secret("token"))
+	}
+}
+
+func takeoverKeepsASeededValue(s *scene, version string) func() {
+	k := s.actAsKro(version, "set")
+	return func() {
+		s.Eventually(k.app, `status: {state: ACTIVE, graph: {resources: [{id: web}]}}`)
+		s.define(s.edit(legacy, seeded, "random.password(32)"))
+		s.Eventually(s.Secret("token"), `metadata: {annotations: {internal.weft.kro.run/generated: token}}`)
+		s.has(s.Secret("token"), "data: {token: '"+encode("r6qfjs5dr6qfjs5dr6qf")+"'}")
 	}
 }
 
@@ -179,7 +212,7 @@ func takeoverServesTheNewestRevision(s *scene, version string) func() {
 
 func TestTakeoverStaysHeldWhileAKindCannotBeListed(t *testing.T) {
 	s := start(t)
-	rights := s.restrict(s.ownController("--install-crds=false"), "secrets")
+	rights := s.restrict(s.ownController("--install-crds=false", "--default-readiness=Exists"), "secrets")
 	k := s.actAsKro(kro09, "")
 	s.Must(s.Controller.Start())
 	s.notReady(k.app, "list.*configmaps")

@@ -11,6 +11,7 @@ import (
 )
 
 const job = `
+readiness: Exists
 schema: {spec: {image: string}}
 resources:
 - id: job
@@ -86,6 +87,7 @@ func TestCreateOnlyChildIsNeverChangedButIsRecreatedAndDeleted(t *testing.T) {
 func TestIgnoredFieldsAreSetOnceAndThenLeft(t *testing.T) {
 	s := start(t)
 	const spec = `
+readiness: Exists
 schema: {spec: {v: string}}
 resources:
 - id: web
@@ -135,6 +137,9 @@ resources:
 	s.Patch(s.Secret("login"), `metadata: {labels: null}`)
 	s.Eventually(s.Secret("login"), "{metadata: {labels: {kro.run/node-id: login}}, data: {password: '"+encode("rotated")+"'}}")
 	s.Patch(s.Secret("login"), `data: {password: null}`)
+	app := s.ref("App", "one")
+	s.Eventually(app, `status: {conditions: [{type: Ready, status: "False", reason: SecretLost}]}`)
+	s.annotate(app, "weft.kro.run/regenerate: login")
 	s.Eventually(s.Secret("login"), `data: {password: "~^.{32}$"}`)
 }
 
@@ -155,7 +160,8 @@ resources:
 	s.has(s.ConfigMap("partly"), `data: {k: theirs, l: ours}`)
 	s.has(s.Secret("login"), "data: {password: '"+encode("theirs")+"'}")
 	s.remove(app)
-	s.absent(s.ConfigMap("once"), s.ConfigMap("partly"), s.Secret("login"))
+	s.absent(s.ConfigMap("once"), s.ConfigMap("partly"))
+	s.has(s.Secret("login"), "{metadata: {labels: {kro.run/owned: null}}, data: {password: '"+encode("theirs")+"'}}")
 }
 
 func TestPasswordOutlivesTheReplacementOfItsSecret(t *testing.T) {

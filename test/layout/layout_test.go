@@ -78,7 +78,7 @@ func TestImportDirection(t *testing.T) {
 		"the API types stand alone":                    {"pkg/api", nil, inputOutput},
 		"the CRDs stand alone":                         {"crds", nil, inputOutput},
 		"dynamiccontroller knows nothing of RGDs":      {"dynamiccontroller", nil, []string{"github.com/google/cel-go"}},
-		"the controller runs without the command line": {"pkg/controller", []string{"cel", "graph", "crds", "dynamiccontroller", "internal", "pkg/api", "pkg/internal"}, []string{"github.com/spf13/cobra"}},
+		"the controller runs without the command line": {"pkg/controller", []string{"cel", "graph", "crds", "dynamiccontroller", "internal", "pkg/api"}, []string{"github.com/spf13/cobra"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for path, importer := range reach(t, c.pkg) {
@@ -87,6 +87,42 @@ func TestImportDirection(t *testing.T) {
 					"%s must not depend on %s, which %s imports", c.pkg, path, importer)
 			}
 		})
+	}
+}
+
+// layers lists the trees of the module from the top. A package imports only from its own layer and those below.
+var layers = [][]string{
+	{"pkg/cli"},
+	{"internal/tool", "pkg/controller"},
+	{"internal/controller"},
+	{"internal/target"},
+	{"internal/engine"},
+	{"internal/frontend", "internal/takeover"},
+	{"internal/kube"},
+	{"graph", "dynamiccontroller"},
+	{"cel"},
+	{"internal/source"},
+	{"pkg/api", "crds", "examples", "internal/suggest", "internal/version"},
+}
+
+func TestImportsRunDownTheLayers(t *testing.T) {
+	layerOf := func(pkg string) int {
+		at := slices.IndexFunc(layers, func(trees []string) bool { return within(pkg, trees) })
+		require.GreaterOrEqual(t, at, 0, "%s is in no layer", pkg)
+		return at
+	}
+	for pkg := range reach(t, "cmd/weft") {
+		pkg, isOwn := strings.CutPrefix(pkg, module)
+		if !isOwn {
+			continue
+		}
+		for _, file := range sources(t, pkg) {
+			for _, spec := range file.Imports {
+				if imported, isOwn := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); isOwn {
+					assert.GreaterOrEqual(t, layerOf(imported), layerOf(pkg), "%s must not import %s", pkg, imported)
+				}
+			}
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 	"example.com/weft/test/internal/harness"
 )
 
@@ -161,7 +161,7 @@ func TestDiffFollowsNestedInstances(t *testing.T) {
 	u := newUser(t)
 	u.Active(u.Apply(gate))
 	u.Active(u.Apply(house))
-	u.unlock("front")
+	u.unlock("front", "left", "right")
 	u.Ready(u.Apply(instance("House", "home", "{open: true}")))
 	assert.Contains(t, u.diff(1, instance("House", "home", "{open: false}")), "Deletions\n  delete lamp (ConfigMap)\n    in Gate NS/front: front-lamp\n")
 }
@@ -203,5 +203,5 @@ func TestDiffMasksSecrets(t *testing.T) {
 	}
 	assert.Contains(t, shown, "~ data.literal: [redacted] -> [redacted]")
 	assert.Contains(t, shown, "~ data.cut: [redacted] -> [redacted]", "only the earlier revision shows that this was a Secret's")
-	assert.Contains(t, shown, `~ data.url: "db://[redacted]@host" -> "sql://[redacted]@host"`)
+	assert.Contains(t, shown, "~ data.url: [redacted] -> [redacted]")
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/weft/pkg/api"
+	"example.com/weft/test/internal/harness"
 )
 
 func TestHaltIsShownAndUndone(t *testing.T) {
@@ -112,6 +113,24 @@ func TestUndoNeverNarrowsTheSchema(t *testing.T) {
 	u.serve(u.edited(app, "# spec", "owner: string | required=true"))
 	u.Active(u.Apply(u.edited(app, "{name: {{ns}}}", `{name: {{ns}}, annotations: {kro.run/allow-breaking-changes: "true"}}`)))
 	assert.Contains(t, u.weft(1, "rollout undo {{ns}}").Stderr, "spec.owner: the new field is required and has no default")
+}
+
+func TestTheNextApplyRemovesWhatAnUndoBroughtBack(t *testing.T) {
+	for name, flag := range map[string]string{"client-side": "--server-side=false", "server-side": "--server-side"} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			apply := func(text string) any {
+				harness.Output(t, u.Command(harness.Tool(t, "kubectl"), "apply", flag, "--cache-dir", t.TempDir(), "-f", u.file(text)))
+				u.weft(0, "rollout status {{ns}} --timeout 90s")
+				return u.Get(u.Ref("kro.run/v1alpha1", api.DefinitionKind, u.Namespace)).Object["spec"]
+			}
+			apply(u.edited(app, "# rollout", "crossNamespace: Allow"))
+			want := apply(app)
+			u.weft(0, "rollout undo {{ns}}")
+			u.weft(0, "rollout status {{ns}} --timeout 90s")
+			assert.Equal(t, want, apply(app))
+		})
+	}
 }
 
 func TestEditsLeaveNoConflictForTheNextApply(t *testing.T) {

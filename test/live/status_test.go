@@ -27,6 +27,7 @@ apiVersion: kro.run/v1alpha1
 kind: ResourceGraphDefinition
 metadata: {name: {{ns}}-house}
 spec:
+  readiness: Exists
   schema: {group: {{ns}}.test, apiVersion: v1, kind: House, spec: {open: boolean | default=false}}
   resources:
     - id: front
@@ -83,5 +84,39 @@ func TestStatusOfWhatIsNoInstance(t *testing.T) {
 	assert.Contains(t, u.weft(1, "status app.{{ns}}.test/a").Stderr, "not found in namespace default")
 	assert.Contains(t, u.weft(1, "status nothing/a").Stderr, `serves no kind "nothing"`)
 	assert.Contains(t, u.weft(1, "status rgd/{{ns}}").Stderr, "weft rollout status NS")
-	u.weft(2, "status a")
+	assert.Contains(t, u.weft(1, "status cm").Stderr, "no definition makes the kind ConfigMap")
+	u.weft(2, "status app/")
+}
+
+func TestStatusOfAGraph(t *testing.T) {
+	u := newUser(t)
+	u.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: all},
+  roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: default}]}`)
+	outer := u.Apply(`
+apiVersion: kro.run/v1alpha1
+kind: Graph
+metadata: {name: outer}
+spec:
+  nodes:
+  - id: group
+    graph:
+      nodes:
+      - id: doors
+        forEach: [{door: "${['front']}"}]
+        template:
+          apiVersion: kro.run/v1alpha1
+          kind: Graph
+          metadata: {name: "${door}"}
+          spec: {nodes: [{id: key, ref: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${door}-key"}}}]}`)
+	u.Condition(outer, "Ready", "False", "^group/doors: .*key: .*front-key")
+
+	const status = "status graph/outer -n {{ns}}"
+	assert.Regexp(t, `^Graph NS/outer: Waiting\nCause: key: .*front-key.*\n  in Graph NS/front, reached through group/doors\n`, u.weft(1, status).Stdout)
+	assert.Contains(t, u.weft(1, "status graphs -n {{ns}}").Stdout, "0 of 2 Ready")
+	assert.Contains(t, u.watch(status+" --watch", "front-key", func() { u.unlock("front") }), "Graph NS/outer: Ready")
+
+	u.Apply(`{apiVersion: kro.run/v1alpha1, kind: Graph, metadata: {name: wrong}, spec: {nodes: [{id: a, def: {k: "${missing}"}}]}}`)
+	u.Apply(`{apiVersion: kro.run/v1alpha1, kind: Graph, metadata: {name: unserved, labels: {weft.kro.run/shard: none}}, spec: {nodes: [{id: a, def: {k: v}}]}}`)
+	assert.Regexp(t, `Graph NS/wrong: Failed\nCause: .*missing`, u.weft(1, "status graph/wrong -n {{ns}} --watch --timeout 90s").Stdout)
+	assert.Regexp(t, `Graph NS/unserved: Pending\nCause: .*shard`, u.weft(1, "status graph/unserved -n {{ns}}").Stdout)
 }

@@ -12,9 +12,10 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Stored is a list or map that was read from an object, and is written back
+// Stored is a value that was read from an object, and is written back
 // as it was, without conversion.
 type Stored interface {
 	JSON() any
@@ -71,8 +72,14 @@ func ToJSON(v ref.Val) (any, error) {
 	return encoder{}.value(v)
 }
 
+// ToJSONWithTimes is like ToJSON, but leaves a timestamp as a time.Time, for a
+// caller that knows how precise its field is.
+func ToJSONWithTimes(v ref.Val) (any, error) {
+	return encoder{keepTimes: true}.value(v)
+}
+
 type encoder struct {
-	noneIsNull bool
+	noneIsNull, keepTimes bool
 }
 
 func (e encoder) value(v ref.Val) (any, error) {
@@ -88,6 +95,10 @@ func (e encoder) value(v ref.Val) (any, error) {
 		return e.list(v)
 	case traits.Mapper:
 		return e.object(v)
+	case types.Timestamp:
+		if e.keepTimes {
+			return v.Time, nil
+		}
 	}
 	return scalar(v)
 }
@@ -116,6 +127,9 @@ func scalar(v ref.Val) (any, error) {
 		return v.String(), nil
 	case *types.Err:
 		return nil, v
+	}
+	if quantity, ok := v.Value().(*resource.Quantity); ok {
+		return quantityText(quantity), nil
 	}
 	return nil, fmt.Errorf("a %s cannot be written; turn it into a string or a number first", v.Type().TypeName())
 }

@@ -75,8 +75,10 @@ func Options() []cel.EnvOption {
 		kubernetes.Quantity(),
 		kubernetes.IP(),
 		kubernetes.CIDR(),
-		kubernetes.SemverLib(kubernetes.SemverVersion(0)),
-	}, randomFunctions(), hashFunctions(), jsonFunctions(), collectionFunctions(), resourceFunctions())
+		kubernetes.SemverLib(kubernetes.SemverVersion(1)),
+		kubernetes.Format(),
+	}, randomFunctions(), hashFunctions(), jsonFunctions(), encodingFunctions(),
+		collectionFunctions(), quantityFunctions(), resourceFunctions())
 }
 
 // Binding returns the code of one overload or, for "", code that picks the

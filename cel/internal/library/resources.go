@@ -27,6 +27,9 @@ func resourceFunctions() []cel.EnvOption {
 		cel.Function("omit", cel.Overload("omit", nil, cel.DynType,
 			cel.FunctionBinding(func(...ref.Val) ref.Val { return omitted{} }))),
 		cel.Function("present", cel.Overload("present", []*cel.Type{cel.DynType}, cel.BoolType)),
+		cel.Function("time.now", cel.Overload("time_now", nil, cel.TimestampType)),
+		cel.Function("reveal", cel.Overload("reveal", []*cel.Type{cel.TypeParamType("T")}, cel.TypeParamType("T"))),
+		cel.Function("await", cel.Overload("await", []*cel.Type{cel.TypeParamType("T")}, cel.TypeParamType("T"))),
 		cel.Function("healthy", cel.Overload("healthy", []*cel.Type{cel.MapType(cel.StringType, cel.DynType)}, cel.BoolType,
 			cel.UnaryBinding(healthy))),
 		cel.Function("runtime.newCondition", cel.Overload("runtime_new_condition",
@@ -42,7 +45,7 @@ func healthy(v ref.Val) ref.Val {
 		return types.WrapErr(err)
 	}
 	object, _ := value.(map[string]any)
-	return types.Bool(Unhealthy(object) == "")
+	return types.Bool(HealthOf(object).State == Ready)
 }
 
 func newCondition(v ref.Val) ref.Val {

@@ -6,17 +6,21 @@
 {{- $flags := .Files.Get "flags.yaml" | fromYaml }}
 {{- $metricsPort := include "weft.port" .Values.config.metricsBindAddress }}
 {{- $healthPort := include "weft.port" .Values.config.healthProbeBindAddress }}
+{{- if lt (int $pod.replicaCount) (int (.Values.config.shardCount | default 0)) }}
+{{- fail "each partition needs a replica: set deployment.replicaCount to at least config.shardCount" }}
+{{- end }}
 {{- range $shard := prepend .Values.shards "" }}
 {{- $suffix := empty $shard | ternary "" (printf "-%s" $shard) }}
 {{- $name := print (include "weft.fullname" $) $suffix }}
 {{- $selector := set (include "weft.selector" $ | fromYaml) "app.kubernetes.io/component" (print "controller" $suffix) }}
+{{- $labels := merge (dict) $selector (include "weft.labels" $ | fromYaml) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ $name | quote }}
   namespace: {{ $.Release.Namespace | quote }}
-  labels: {{- include "weft.labels" $ | nindent 4 }}
+  labels: {{- toYaml $labels | nindent 4 }}
 spec:
   replicas: {{ $pod.replicaCount }}
   strategy:
@@ -25,7 +29,7 @@ spec:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (dict) $selector $pod.podLabels $.Values.additionalLabels | toYaml | nindent 8 }}
+      labels: {{- merge (dict) $selector $pod.podLabels $labels | toYaml | nindent 8 }}
       {{- with $pod.podAnnotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -35,6 +39,11 @@ spec:
       terminationGracePeriodSeconds: 70
       securityContext: {{- toYaml $pod.podSecurityContext | nindent 8 }}
       {{- $optional := pick $pod "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
+      {{- if not $pod.affinity }}
+      {{- /* With all replicas on one node, its loss would also stop the conversion webhook. */}}
+      {{- $apart := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" $selector) }}
+      {{- $_ := set $optional "affinity" (dict "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" (list (dict "weight" 100 "podAffinityTerm" $apart)))) }}
+      {{- end }}
       {{- range $field, $value := merge (dict "imagePullSecrets" $.Values.imagePullSecrets "volumes" $pod.extraVolumes) $optional }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
@@ -42,7 +51,7 @@ spec:
       {{- end }}
       containers:
         - name: weft
-          image: {{ printf "%s:%v" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+          image: {{ include "weft.image" $ | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
             - controller
@@ -51,6 +60,8 @@ spec:
             - {{ printf "--%s=%s" . $value | quote }}
             {{- end }}
             {{- end }}
+            - "--conversion-service={{ $.Release.Namespace }}/{{ include "weft.conversionName" $ }}"
+            - "--conversion-bind-address=:{{ $.Values.conversion.port }}"
             {{- with $shard }}
             - "--shard={{ . }}"
             {{- end }}
@@ -68,8 +79,7 @@ spec:
             {{- if $limited }}
             # Go then collects garbage harder as it nears the limit.
             - name: GOMEMLIMIT
-              valueFrom:
-                resourceFieldRef: {resource: limits.memory, divisor: "1"}
+              value: {{ include "weft.goMemoryLimit" $limited | quote }}
             {{- end }}
             {{- with $env }}
             {{- toYaml . | nindent 12 }}
@@ -79,6 +89,7 @@ spec:
             {{- with $metricsPort }}
             - {name: metrics, containerPort: {{ . }}}
             {{- end }}
+            - {name: conversion, containerPort: {{ $.Values.conversion.port }}}
           {{- with $healthPort }}
             - {name: health, containerPort: {{ . }}}
           livenessProbe:
@@ -101,7 +112,7 @@ kind: PodDisruptionBudget
 metadata:
   name: {{ $name | quote }}
   namespace: {{ $.Release.Namespace | quote }}
-  labels: {{- include "weft.labels" $ | nindent 4 }}
+  labels: {{- toYaml $labels | nindent 4 }}
 spec:
   maxUnavailable: {{ $.Values.podDisruptionBudget.maxUnavailable }}
   unhealthyPodEvictionPolicy: AlwaysAllow

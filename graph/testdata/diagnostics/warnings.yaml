@@ -7,13 +7,6 @@ schema:
   additionalPrinterColumns: [{name: Shown, type: string, jsonPath: .spec.shown}]
   status:
     state: ${login.metadata.name}
-    name: ${login.metadata.name}
-    token: ${string(login.data.token)}
-    throughDef: ${copy.token}
-    besideIt: ${copy.plain}
-    count: ${size(others)}
-    names: ${others.map(s, s.metadata.name)}
-    values: ${others.map(s, s.data)}
 resources:
   - id: seeds
     def: {weak: "${random.seededString(16, schema.metadata.uid)}", plain: "${schema.spec.nested.read}"}
@@ -22,18 +15,9 @@ resources:
       apiVersion: v1
       kind: Secret
       metadata: {name: "login-${seeds.weak}", namespace: "${schema.spec.namespace}"}
-      stringData: {token: "${seeds.weak}", user: "${seeds.plain}", port: 5432}
-  - id: copy
-    def: {token: "${string(login.data.token)}", plain: "${login.metadata.name}"}
+      stringData: {user: "${seeds.plain}"}
   - id: others
     externalRef: {apiVersion: v1, kind: Secret, metadata: {selector: {}}}
-  - id: old
-    externalRef: {apiVersion: v1, kind: ConfigMap, name: a, namespace: "${schema.spec.namespace}"}
-  - id: volume
-    template: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}}
-  - id: scratch
-    deletionPolicy: Delete
-    template: {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: b}}
   - id: web
     template: {apiVersion: apps/v1, kind: Deployment, metadata: {}, spec: {template: {}}}
   - id: db

@@ -1,5 +1,5 @@
 # Every value of the chart, set to something that works.
-image: {repository: registry.example.com/weft, tag: 1, pullPolicy: Always}
+image: {repository: registry.example.com/weft, tag: "1", pullPolicy: Always}
 imagePullSecrets: [{name: registry}]
 additionalLabels: {team: platform}
 serviceAccount: {name: composer, annotations: {example.com/role: "a: b"}}
@@ -25,6 +25,9 @@ config:
   clientBurst: 150
   clientQps: 100
   defaultAdoptionPolicy: IfUnowned
+  defaultCrossNamespace: Allow
+  defaultDeletionPolicy: Delete
+  defaultReadiness: Exists
   defaultServiceAccount: deployer
   development: false
   dynamicControllerConcurrentReconciles: 8
@@ -46,8 +49,11 @@ config:
   leaderElectionRetryPeriod: 2s
   logEncoder: json
   logLevel: info
+  allowedClusterHosts: ["*.example.com", 10.0.0.0/8]
   maxExpressionCost: 5000000
   maxExpressionLength: 40000
+  maxInstanceDepth: 8
+  maxInstanceDescendants: 500
   maxMessageLength: 2048
   maxNestingDepth: 32
   maxRequestsInFlight: 50
@@ -56,3 +62,4 @@ config:
   resourceGraphDefinitionConcurrentReconciles: 1
   resourceGraphDefinitionProgressRequeueDelay: 3s
   rgd: {maxCollectionDimensionSize: 10, maxCollectionSize: 1000, maxGraphRevisions: 5, maxResources: 500}
+  shardCount: 1

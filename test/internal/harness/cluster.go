@@ -34,7 +34,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 )
 
 // Timeout bounds every wait. It is long because a machine under load is not a failure.

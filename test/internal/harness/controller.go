@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/weft/internal/controlplane"
-	"example.com/weft/internal/process"
+	"example.com/weft/internal/tool/sandbox/controlplane"
+	"example.com/weft/internal/tool/sandbox/process"
 )
 
 // Controller is a controller process that can be started again and again. Its

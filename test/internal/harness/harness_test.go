@@ -15,7 +15,7 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
-	"example.com/weft/internal/controlplane"
+	"example.com/weft/internal/tool/sandbox/controlplane"
 )
 
 var cluster = &Cluster{}

@@ -7,11 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
-	"example.com/weft/internal/process"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"example.com/weft/internal/tool/sandbox/process"
 )
 
 // Root returns the folder of Weft's go.mod, which is at or above the working folder.
@@ -67,16 +70,33 @@ func Weft(t testing.TB) string {
 	return path
 }
 
-// Tool returns the path of a program such as kubectl or helm. Without it the
-// test is skipped, except in CI, where it fails.
+// oldestTools are the oldest releases that the tests are known to pass with.
+var oldestTools = map[string]struct{ version, command string }{
+	"kubectl": {"1.30", "version --client"},
+	"helm":    {"3.14", "version --short"},
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+`)
+
+// Tool returns the path of a program such as kubectl or helm. If it is absent
+// or too old the test is skipped, except in CI, where it fails.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
+	if oldest, known := oldestTools[name]; known && err == nil {
+		cmd := exec.Command(path, strings.Fields(oldest.command)...)
+		// Some builds ask the user's cluster for its version.
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull)
+		out, _ := cmd.Output()
+		if found, parseErr := version.ParseGeneric(string(versionNumber.Find(out))); parseErr != nil || found.LessThan(version.MustParse(oldest.version)) {
+			err = fmt.Errorf("the tests need %s %s or later, and %s is %q", name, oldest.version, path, out)
+		}
+	}
 	if err != nil && os.Getenv("CI") != "" {
 		t.Fatal(err)
 	}
 	if err != nil {
-		t.Skipf("%s is not on PATH", name)
+		t.Skip(err)
 	}
 	return path
 }

@@ -97,6 +97,7 @@ func (in *WebAppStatusConditionsItem) DeepCopy() *WebAppStatusConditionsItem {
 // DeepCopyInto copies the receiver into out.
 func (in *WebAppStatusGraph) DeepCopyInto(out *WebAppStatusGraph) {
 	*out = *in
+	out.Record = clonePointer(in.Record)
 	out.Resources = deepCopySlice(in.Resources, func(v WebAppStatusGraphResourcesItem) WebAppStatusGraphResourcesItem { return *v.DeepCopy() })
 	out.Revision = clonePointer(in.Revision)
 	out.Variant = clonePointer(in.Variant)
@@ -116,6 +117,7 @@ func (in *WebAppStatusGraph) DeepCopy() *WebAppStatusGraph {
 func (in *WebAppStatusGraphResourcesItem) DeepCopyInto(out *WebAppStatusGraphResourcesItem) {
 	*out = *in
 	out.APIVersion = clonePointer(in.APIVersion)
+	out.Cluster = clonePointer(in.Cluster)
 	out.Count = clonePointer(in.Count)
 	out.ID = clonePointer(in.ID)
 	out.Kind = clonePointer(in.Kind)
@@ -123,7 +125,9 @@ func (in *WebAppStatusGraphResourcesItem) DeepCopyInto(out *WebAppStatusGraphRes
 	out.Name = clonePointer(in.Name)
 	out.Namespace = clonePointer(in.Namespace)
 	out.Ready = clonePointer(in.Ready)
+	out.ReadyAt = clonePointer(in.ReadyAt)
 	out.State = clonePointer(in.State)
+	out.Uids = clonePointer(in.Uids)
 }
 
 // DeepCopy returns a copy that shares no memory with the receiver.

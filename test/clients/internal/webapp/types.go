@@ -67,6 +67,8 @@ type WebAppStatusConditionsItem struct {
 
 // WebAppStatusGraph is the type of WebApp.status.graph.
 type WebAppStatusGraph struct {
+	// Record is WebApp.status.graph.record.
+	Record *string `json:"record,omitempty"`
 	// Resources is WebApp.status.graph.resources.
 	Resources []WebAppStatusGraphResourcesItem `json:"resources,omitzero"`
 	// Revision is WebApp.status.graph.revision.
@@ -79,6 +81,8 @@ type WebAppStatusGraph struct {
 type WebAppStatusGraphResourcesItem struct {
 	// APIVersion is WebApp.status.graph.resources[*].apiVersion.
 	APIVersion *string `json:"apiVersion,omitempty"`
+	// Cluster is WebApp.status.graph.resources[*].cluster.
+	Cluster *string `json:"cluster,omitempty"`
 	// Count is WebApp.status.graph.resources[*].count.
 	Count *int64 `json:"count,omitempty"`
 	// ID is WebApp.status.graph.resources[*].id.
@@ -93,8 +97,12 @@ type WebAppStatusGraphResourcesItem struct {
 	Namespace *string `json:"namespace,omitempty"`
 	// Ready is WebApp.status.graph.resources[*].ready.
 	Ready *int64 `json:"ready,omitempty"`
+	// ReadyAt is WebApp.status.graph.resources[*].readyAt.
+	ReadyAt *string `json:"readyAt,omitempty"`
 	// State is WebApp.status.graph.resources[*].state.
 	State *string `json:"state,omitempty"`
+	// Uids is WebApp.status.graph.resources[*].uids.
+	Uids *string `json:"uids,omitempty"`
 }
 
 // WebAppList is a list of WebApp objects.

@@ -1,0 +1,11 @@
+resources:
+  - {id: fine, patch: {apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {replicas: 1}}}
+  - {id: after, dependsOn: [fine], def: {}}
+  - {id: reader, def: {a: "${fine.spec.replicas}"}}
+  - {id: bare, patch: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}
+  - {id: unnamed, patch: {apiVersion: v1, kind: ConfigMap, metadata: {labels: {a: b}}}}
+  - {id: both, patch: {apiVersion: v1, kind: Service, metadata: {name: a, labels: {a: b}}, status: {}}}
+  - {id: holds, patch: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, finalizers: [a]}}}
+  - {id: typo, patch: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, dta: {}}}
+  - {id: password, patch: {apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: "${random.password(16)}"}}}
+  - {id: policy, deletionPolicy: Orphan, readyWhen: ["${true}"], patch: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {}}}

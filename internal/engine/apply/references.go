@@ -1,0 +1,69 @@
+package apply
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/weft/graph"
+	"example.com/weft/internal/kube"
+	"example.com/weft/pkg/api"
+)
+
+// MustOutlastCollector reports whether a child with a policy may have no owner
+// reference to its owner, since the garbage collector would not ask before it deletes.
+func MustOutlastCollector(policy api.DeletionPolicy) bool {
+	return policy == api.DeletionOrphan || policy == api.DeletionProtect
+}
+
+// withOwnerReferences returns a rendering with the references to the owner that it should have.
+func (o Owner) withOwnerReferences(child graph.Child, policy api.DeletionPolicy) map[string]any {
+	written, _ := mapAt(child.Object, "metadata")["ownerReferences"].([]any)
+	var others []any
+	controlled := false
+	for _, item := range written {
+		reference, _ := item.(map[string]any)
+		controlled = controlled || reference["controller"] == true
+		if reference["uid"] != string(o.UID) {
+			others = append(others, item)
+		}
+	}
+	// In another cluster the owner does not exist, so the child would be collected at once.
+	forbidden := MustOutlastCollector(policy) || child.Cluster != graph.ClusterRef{}
+	switch refers := len(others) < len(written); {
+	case forbidden && refers:
+		written = others
+	case !forbidden && !refers && child.OwnerReference && (o.Namespace == "" || o.Namespace == child.Namespace):
+		written = append(slices.Clip(written), map[string]any{
+			"apiVersion": o.GroupVersion().String(), "kind": o.Kind, "name": o.Name, "uid": string(o.UID), "controller": !controlled,
+		})
+	default:
+		return child.Object
+	}
+	content, metadata := withOwnMetadata(child.Object)
+	if metadata["ownerReferences"] = written; len(written) == 0 {
+		delete(metadata, "ownerReferences")
+	}
+	return content
+}
+
+func (o Owner) isReference(reference metav1.OwnerReference) bool { return reference.UID == o.UID }
+
+// withMissingReference returns a live object's owner references with the wanted one to the owner added, or nil if it needs none.
+func (o Owner) withMissingReference(live *kube.Object, wanted []metav1.OwnerReference) *[]metav1.OwnerReference {
+	references, at := kube.OwnerReferences(live), slices.IndexFunc(wanted, o.isReference)
+	if at < 0 || slices.ContainsFunc(references, o.isReference) || metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: references}) != nil {
+		return nil
+	}
+	return new(append(references, wanted[at]))
+}
+
+// OtherOwners returns an object's owner references without the owner, or nil if that is not among them.
+func (o Owner) OtherOwners(live *kube.Object) *[]metav1.OwnerReference {
+	all := kube.OwnerReferences(live)
+	others := slices.DeleteFunc(slices.Clone(all), o.isReference)
+	if len(others) == len(all) {
+		return nil
+	}
+	return &others
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"example.com/weft/graph"
+	"example.com/weft/internal/engine/apply"
+	"example.com/weft/internal/engine/record"
+	"example.com/weft/internal/engine/report"
+	"example.com/weft/internal/kube"
+	"example.com/weft/pkg/api"
+)
+
+// An object can move between an instance and one nested in it, and keep its uid.
+// The owner that no longer wants it sees in the other's status that the other
+// does, and offers it by an annotation. The other then applies it as its own.
+
+// outerGrace is how long a nested owner keeps an unwanted child, so that the outer one's status can come to ask for it.
+const outerGrace = time.Second
+
+// planMoves returns, for each unwanted member that stays for another owner's sake, what it waits for.
+func (p *pass) planMoves(ctx context.Context, walked *walked, wanted, unwanted []member) map[objectKey]string {
+	memory := p.owner.Memory
+	if len(unwanted) == 0 {
+		memory.update(func() { memory.unwantedSince, memory.inherits = time.Time{}, nil })
+		return nil
+	}
+	waits := p.inheritFromInner(walked, unwanted)
+	var relatives []apply.Member
+	for _, m := range wanted {
+		if m.cluster.isHome() && p.home.isOwnerKind(m.Kind) && m.Kind.GroupKind() != apply.GraphKind {
+			relatives = append(relatives, m.Member)
+		}
+	}
+	outer, err := p.home.parentOf(ctx, p.owner.Object)
+	if outer != nil {
+		relatives = append(relatives, *outer)
+	}
+	early := outer != nil && !p.owner.Eager && p.isWithinGrace()
+
+	for _, m := range unwanted {
+		if m.Deleting || !m.cluster.isHome() || waits[m.key()] != "" {
+			continue
+		}
+		var takers []string
+		for _, relative := range relatives {
+			switch wants, mayWant := wantsObject(relative, m); {
+			case wants:
+				takers = append(takers, relative.SetID())
+				waits[m.key()] = "waiting for " + relative.String() + " to take it over"
+			case mayWant && (outer == nil || relative.UID != outer.UID) && !p.owner.Eager && waits[m.key()] == "":
+				waits[m.key()] = "kept until " + relative.String() + " has shown whether it takes it over"
+			}
+		}
+		if waits[m.key()] == "" && (early || err != nil) {
+			waits[m.key()] = "kept until the outer owner has shown whether it takes it over"
+		}
+		slices.Sort(takers)
+		if failed := p.annotate(ctx, m, apply.AnnotationOfferedTo, strings.Join(takers, " ")); failed != nil {
+			p.journal.retry(failed)
+		}
+	}
+	if err != nil {
+		p.journal.retry(err)
+	}
+	return waits
+}
+
+// mayMoveInto reports whether a child is a nested instance that has taken over a member's resource id. That looks like a
+// rename, but the instance has to be made, since only it can tell whether it wants the same object.
+func (p *pass) mayMoveInto(c *cluster, child graph.Child, m member) bool {
+	return m.id == child.ID && c.isHome() && m.cluster.isHome() && child.Kind.GroupKind() != apply.GraphKind && c.isOwnerKind(child.Kind) && !c.isOwnerKind(m.Kind)
+}
+
+// awaitMove holds back the dependents of such an instance while the member has neither moved nor may be deleted. They could otherwise turn to an empty database.
+func (w *walker) awaitMove(ctx context.Context, c *cluster, child graph.Child, v *visit) error {
+	// One item of a collection is enough to hold its dependents back.
+	if child.Index > 0 || !c.isOwnerKind(child.Kind) {
+		return nil
+	}
+	for _, m := range w.before() {
+		if w.mayMoveInto(c, child, m) && (m.Variant() == "" || m.Variant() == child.Variant) && w.needsConfirmation(ctx, m, child.Variant) {
+			v.replaces = append(v.replaces, m)
+		}
+	}
+	if len(v.replaces) == 0 {
+		return nil
+	}
+	return &graph.Wait{Message: "waiting for " + apply.Describe(child.Kind, child.Name) + " to take over " + v.replaces[0].String()}
+}
+
+// endOffer takes the offer off a child that is wanted, because the owner has taken it
+// over or wants it again. Left on, it would let the other take the child at any later time.
+func (p *pass) endOffer(ctx context.Context, c *cluster, m apply.Member) (*kube.Object, error) {
+	if m.Annotation(apply.AnnotationOfferedTo) == "" {
+		return m.Object, nil
+	}
+	return p.patchMetadata(ctx, p.member(c, m), kube.Metadata{Annotations: apply.Patch(map[string]string{apply.AnnotationOfferedTo: ""})})
+}
+
+func (p *pass) isWithinGrace() bool {
+	memory := p.owner.Memory
+	end := locked(memory, func() time.Time {
+		if memory.unwantedSince.IsZero() {
+			memory.unwantedSince = p.now
+		}
+		return memory.unwantedSince.Add(outerGrace)
+	})
+	if !p.now.Before(end) {
+		return false
+	}
+	p.journal.requeueAt(end)
+	return true
+}
+
+// EndGrace ends that wait, for a caller that knows that the outer owner has had its say. It reports whether there was one.
+func (m *Memory) EndGrace() bool {
+	longAgo := time.Time{}.Add(time.Second)
+	return locked(m, func() bool {
+		waiting := m.unwantedSince.After(longAgo)
+		if waiting {
+			m.unwantedSince = longAgo
+		}
+		return waiting
+	})
+}
+
+// Inherits reports whether the next pass may take over the children of a nested instance that is no longer wanted.
+func (m *Memory) Inherits() bool { return locked(m, func() bool { return len(m.inherits) > 0 }) }
+
+// wantsObject reports whether another owner's status asks for a member, or may yet come to.
+func wantsObject(other apply.Member, m member) (wants, mayWant bool) {
+	if other.Deleting {
+		return false, false
+	}
+	status := gjson.Get(other.JSON(), "status")
+	mayWant = !status.Get("state").Exists() || status.Get("observedGeneration").Exists() && status.Get("observedGeneration").Int() < other.Generation
+	for _, entry := range report.Resources(other.Object) {
+		if kindOf(entry).GroupKind() != m.Kind.GroupKind() || entry.Cluster != "" || entry.State != api.ResourceFailed && entry.State != api.ResourceWaiting {
+			continue
+		}
+		sameNamespace := !m.Kind.Namespaced || entry.Namespace == m.Namespace || entry.Namespace == "" && other.Namespace == m.Namespace
+		// A collection names only the first item that is in somebody else's hands.
+		blocked := entry.State == api.ResourceFailed && strings.HasPrefix(entry.Message, m.String()+" belongs to ")
+		switch {
+		case blocked && (sameNamespace || entry.Name == ""):
+			return true, true
+		case entry.Name == m.Name && sameNamespace && entry.UIDs == "",
+			entry.Name == "" && (entry.UIDs == "" && entry.State == api.ResourceWaiting || strings.Contains(entry.Message, " belongs to ")):
+			mayWant = true
+		}
+	}
+	return false, mayWant
+}
+
+// inheritFromInner keeps a nested instance that is no longer wanted while the owner itself has yet to take its children.
+// Deleting it first would delete those, and it cannot offer them, since it still wants them.
+func (p *pass) inheritFromInner(walked *walked, unwanted []member) map[objectKey]string {
+	waits := map[objectKey]string{}
+	var sets []string
+	for _, inner := range unwanted {
+		if !inner.IsOwner() || inner.Deleting || !inner.cluster.isHome() {
+			continue
+		}
+		set := inner.SetID()
+		sets = append(sets, set)
+		inventory, _ := record.ReadInventory(inner.Object, set)
+		keep := slices.ContainsFunc(inventory.Kinds(), walked.isUndecided)
+		for key := range walked.wanted {
+			if !walked.visits[key].current && inventory.Lists(key.GroupKind) {
+				// The inner instance's children are not in our caches if another process serves it.
+				keep = keep || walked.visits[key].takenBy == set || p.isChildOf(key, set)
+			}
+		}
+		if !keep {
+			continue
+		}
+		waits[inner.key()] = "kept until its children have been taken over"
+		if !p.owner.Memory.inheritsFrom(set) {
+			p.journal.requeueAt(p.now)
+		}
+	}
+	p.owner.Memory.update(func() { p.owner.Memory.inherits = sets })
+	return waits
+}
+
+func (p *pass) isChildOf(key objectKey, set string) bool {
+	for _, cache := range p.home.openCaches() {
+		if cache.kind.GroupKind() == key.GroupKind && key.cluster == "" {
+			if live := cache.Get(key.Namespace, key.Name); live != nil && live.Label(api.LabelPartOf) == set {
+				return true
+			}
+		}
+	}
+	return false
+}

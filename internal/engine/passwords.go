@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/weft/graph"
+	"example.com/weft/internal/engine/apply"
+	"example.com/weft/pkg/api"
+)
+
+// passwordSource returns the predecessor whose generated values the child carries on, or nil.
+func (w writer) passwordSource(predecessors []member) *member {
+	keys := apply.GeneratedKeys(w.want.Child)
+	if len(keys) == 0 {
+		return nil
+	}
+	for _, m := range w.before() {
+		if m.cluster == w.cluster && m.Kind.GroupKind() == apply.SecretKind && m.Namespace == w.want.Namespace && m.Name == backupName(w.want.Name) {
+			return &m
+		}
+	}
+	if w.want.Count > 0 {
+		predecessors = sameItem(w.want.Child, predecessors)
+	}
+	var found []member
+	for _, m := range predecessors {
+		generated := m.Generated()
+		// A Secret from before the keys were recorded is known by its id alone.
+		hasKeys := slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(generated, key) }) || m.id == w.want.ID && m.RecordedPolicy() == ""
+		if m.Kind.GroupKind() == apply.SecretKind && hasKeys {
+			found = append(found, m)
+		}
+	}
+	if len(found) != 1 {
+		return nil
+	}
+	return &found[0]
+}
+
+// sameItem picks, from the earlier items of a collection, those that a new one is the renaming of. A rename
+// changes what all the names have in common, and leaves what tells them apart. Where that changes
+// too, as when one list of tenants follows another, the item is somebody else's and must not get their password.
+func sameItem(child graph.Child, earlier []member) (same []member) {
+	if len(earlier) < 2 || len(child.Siblings) < 2 {
+		return nil
+	}
+	names := make([]graph.Identity, len(earlier))
+	for n, m := range earlier {
+		names[n] = graph.Identity{Cluster: m.cluster.ref, Namespace: m.Namespace, Name: m.Name}
+	}
+	own, stemOfEarlier := stemAmong(child.Siblings)(child.Identity()), stemAmong(names)
+	for n, m := range earlier {
+		if stemOfEarlier(names[n]) == own {
+			same = append(same, m)
+		}
+	}
+	return same
+}
+
+// stemAmong returns what gives an item's cluster, namespace and name, each without the start and the end that all items share.
+func stemAmong(items []graph.Identity) func(graph.Identity) [3]string {
+	texts := func(id graph.Identity) [3]string { return [3]string{id.Cluster.Name, id.Namespace, id.Name} }
+	starts, ends := texts(items[0]), texts(items[0])
+	for _, item := range items {
+		for n, text := range texts(item) {
+			for !strings.HasPrefix(text, starts[n]) {
+				starts[n] = starts[n][:len(starts[n])-1]
+			}
+			for !strings.HasSuffix(text, ends[n]) {
+				ends[n] = ends[n][1:]
+			}
+		}
+	}
+	return func(id graph.Identity) [3]string {
+		stems := texts(id)
+		for n, text := range stems {
+			stems[n] = strings.TrimSuffix(strings.TrimPrefix(text, starts[n]), ends[n])
+		}
+		return stems
+	}
+}
+
+// checkPasswords keeps an update of a live Secret from making a generated value again, and from removing its only copy.
+func (w writer) checkPasswords(ctx context.Context, state apply.Comparison) error {
+	want := w.want
+	if !want.IsSecret() {
+		return nil
+	}
+	if lost := want.LostPasswords(state); len(lost) > 0 && !w.mayRegenerate(want.ID) {
+		return &graph.Failure{Reason: api.ReasonSecretLost, Message: fmt.Sprintf("%s has lost its %s, and a new one would not match the one in use; put it back, or to make a new one: %s",
+			want, strings.Join(lost, ", "), w.owner.annotateCommand(api.AnnotationRegenerate, want.ID))}
+	}
+	removed, added := want.ChangedPasswords(state)
+	if len(removed) == 0 {
+		return nil
+	}
+	if len(removed) == 1 && len(added) == 1 && !w.mayRegenerate(want.ID) {
+		want.RenamedKey.From, want.RenamedKey.To = removed[0], added[0]
+		return nil
+	}
+	m := w.member(w.cluster, apply.Member{Kind: want.Kind, Object: state.Object})
+	// A key cannot be released, so Orphan has to wait too.
+	if !w.needsConfirmation(ctx, m, want.Variant) && (w.policyOf(ctx, m, want.Variant) != api.DeletionOrphan || w.isConfirmed(m.UID)) {
+		return nil
+	}
+	// The Secret keeps its policy too, which the new rendering may have weakened.
+	w.visit.marks = nil
+	return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: fmt.Sprintf("%s would lose its generated %s; undo the edit, or confirm with: %s",
+		want, strings.Join(removed, ", "), w.owner.annotateCommand(api.AnnotationConfirmDelete, fmt.Sprintf("%s/%s@%s", m.Kind.Kind, m.Name, m.UID)))}
+}
+
+// secretEntry returns what the last status says of a Secret's resource. One whose id has just changed is known by the Secret's name.
+func (p *pass) secretEntry(id, name string) api.ResourceStatus {
+	entry := p.known.entry(id)
+	if entry.ID != "" || name == "" {
+		return entry
+	}
+	for _, earlier := range p.known.resources {
+		if earlier.Name == name && kindOf(earlier).GroupKind() == apply.SecretKind && p.resource(earlier.ID, p.record.current().Variant) == nil {
+			return earlier
+		}
+	}
+	return entry
+}

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"example.com/weft/graph"
+	"example.com/weft/internal/engine/apply"
+	"example.com/weft/internal/engine/record"
+	"example.com/weft/internal/kube"
+)
+
+// withdrawPatches takes back the fields of the patches that are certainly no longer
+// wanted, or of all if walked is nil. It reports whether no unwanted one is left.
+func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled bool, failure error) {
+	recorded := p.record.current().Patches
+	if len(recorded) == 0 {
+		return true, nil
+	}
+	settled = true
+	var kept []record.Patch
+	for _, patch := range recorded {
+		c := p.clusterWithUID(patch.Cluster)
+		// Whoever may edit the owner may edit its record, which must not be a way to strip others' fields.
+		if c != nil && !c.owner.MayWithdraw(patch.Manager) {
+			continue
+		}
+		id, wanted, decided := p.wantedTargets(walked, c, patch)
+		patch.Targets = slices.DeleteFunc(slices.Clone(patch.Targets), func(target string) bool {
+			if wanted[target] {
+				return false
+			}
+			if !decided || id == "" && p.isPatchDue(walked, c, patch, target) {
+				settled = false
+				return false
+			}
+			err := p.withdraw(ctx, c, id, patch, target)
+			settled, failure = settled && err == nil, cmp.Or(failure, err)
+			return err == nil
+		})
+		if len(patch.Targets) > 0 {
+			kept = append(kept, patch)
+		}
+	}
+	p.record.edit(func(r *record.Record) { r.Patches = kept })
+	return settled, failure
+}
+
+// wantedTargets returns the resource behind a recorded patch, the targets that it still wants, and whether all others may go.
+func (p *pass) wantedTargets(walked *walked, c *cluster, patch record.Patch) (id string, wanted map[string]bool, decided bool) {
+	if c == nil || walked == nil {
+		return "", nil, c != nil
+	}
+	kind := schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind()
+	for _, result := range walked.Resources {
+		if !result.Patch || c.owner.PatchManager(result.ID) != patch.Manager {
+			continue
+		}
+		wanted = map[string]bool{}
+		for _, target := range result.Wanted {
+			v, visited := walked.patches[c.key(target).withManager(patch.Manager)]
+			if p.reached(target.Cluster) == c && target.GroupKind == kind && (!visited || apply.IsStatusPatch(v.child) == patch.Status) {
+				wanted[target.Namespace+"/"+target.Name] = true
+			}
+		}
+		// One target that is missing or contested does not keep the fields on those that are no longer named.
+		allNamed := len(result.Wanted) > 0 && (result.Count == nil || int(*result.Count) == len(result.Wanted)) && walked.visitedAll(result.ID, len(result.Wanted))
+		return result.ID, wanted, (result.Prune || allNamed) && !walked.unresolved[result.ID]
+	}
+	// The id has left the program, or belongs to a variant that has not been chosen yet.
+	return "", nil, len(p.program.Variants()) == 0 || walked.Variant != ""
+}
+
+// isPatchDue reports whether a patch has yet to reach the target of a recorded one. It may be
+// the same patch under a new id, whose fields must not be missing in between. w may be nil.
+func (p *pass) isPatchDue(w *walked, c *cluster, patch record.Patch, target string) bool {
+	if w == nil {
+		return false
+	}
+	kind := schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind()
+	return slices.ContainsFunc(w.Resources, func(result graph.Result) bool {
+		return result.Patch && slices.ContainsFunc(result.Wanted, func(wanted graph.Identity) bool {
+			// A Secret that has led nowhere in this pass may yet lead to the target's cluster.
+			there := p.reached(wanted.Cluster)
+			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && wanted.Namespace+"/"+wanted.Name == target &&
+				!w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))].current
+		})
+	})
+}
+
+func (w *walked) visitedAll(id string, count int) bool {
+	for _, v := range w.patches {
+		count -= oneIf(v.child.ID == id && !v.child.Hold)
+	}
+	return count <= 0
+}
+
+func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record.Patch, target string) error {
+	kind, err := c.target.Kind(ctx, schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind().WithVersion(""))
+	if errors.Is(err, graph.ErrUnknownKind) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	ref := kube.Ref{Resource: kind.Resource()}
+	if ref.Namespace, ref.Name, _ = strings.Cut(target, "/"); ref.Name == "" {
+		return nil
+	}
+	live, err := c.controller.Get(ctx, ref)
+	if err == nil && live.ContributedFields(patch.Manager) != "" {
+		withdrawal := apply.Withdrawal(kind, patch.Manager, patch.Status, live)
+		var after *kube.Object
+		// Where the manager is this owner's alone, taking its fields back is safe even when the account has gone.
+		isOwn := strings.HasPrefix(patch.Manager, c.owner.PatchPrefix())
+		if after, err = c.client.Contribute(ctx, ref, withdrawal); apierrors.IsForbidden(err) && isOwn && p.owner.isDeleted() && p.isAccountGoing(ctx) {
+			after, err = c.controller.Contribute(ctx, ref, withdrawal)
+		}
+		if apierrors.IsForbidden(err) && !isOwn && p.owner.isDeleted() && p.isAccountGoing(ctx) {
+			return nil // nobody is left who may, and the namespace must not hang on it
+		}
+		if err == nil {
+			p.journal.change(Change{Action: Withdraw, ID: id, Sensitive: true, Kind: kind, Cluster: c.ref, Before: live, After: after})
+		}
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return apply.Refusal("take a patch's fields off", ref, kind, err)
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+package frontend_test
+
+import "example.com/weft/internal/frontend/frontendtest"
+
+var (
+	catalog    = frontendtest.Catalog
+	definition = frontendtest.Definition
+	compile    = frontendtest.Compile
+	object     = frontendtest.Object
+)

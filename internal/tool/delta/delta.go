@@ -1,0 +1,117 @@
+// Package delta words the differences between two objects, a field at a time.
+package delta
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+
+	"example.com/weft/internal/engine/apply"
+	"example.com/weft/internal/engine/redact"
+	"example.com/weft/internal/kube"
+)
+
+// Between compares two values as apply.Differences compares objects. Each must
+// encode as a JSON object, whose top-level metadata and status are treated as a child's.
+func Between(before, after map[string]any) ([]apply.Difference, error) {
+	was, err := Object(before)
+	if err != nil {
+		return nil, err
+	}
+	now, err := Object(after)
+	if err != nil {
+		return nil, err
+	}
+	return apply.Differences(was, now)
+}
+
+// Object encodes fields as an object, with empty metadata if they have none.
+func Object(fields map[string]any) (*kube.Object, error) {
+	whole := map[string]any{"metadata": map[string]any{}}
+	maps.Copy(whole, fields)
+	return kube.Encode(whole)
+}
+
+// Masked words a difference without its values.
+func Masked(d apply.Difference) string {
+	switch {
+	case d.Before == nil:
+		return fmt.Sprintf("+ %s: %s", d.Path, redact.Mask)
+	case d.After == nil:
+		return fmt.Sprintf("- %s: %s", d.Path, redact.Mask)
+	default:
+		return fmt.Sprintf("~ %s: %s -> %[2]s", d.Path, redact.Mask)
+	}
+}
+
+// Lines words a difference. Every value passes through clean before it is cut into lines.
+func Lines(d apply.Difference, clean func(string) string) []string {
+	path := clean(d.Path.String())
+	beforeList, wasList := d.Before.([]any)
+	afterList, isList := d.After.([]any)
+	beforeText, wasText := d.Before.(string)
+	afterText, isText := d.After.(string)
+	switch {
+	case d.Before == nil:
+		return []string{fmt.Sprintf("+ %s: %s", path, clean(value(d.After)))}
+	case d.After == nil:
+		return []string{fmt.Sprintf("- %s: %s", path, clean(value(d.Before)))}
+	case wasList && isList:
+		lines := []string{"~ " + path + ":"}
+		for _, item := range without(beforeList, afterList) {
+			lines = append(lines, "    - "+clean(value(item)))
+		}
+		for _, item := range without(afterList, beforeList) {
+			lines = append(lines, "    + "+clean(value(item)))
+		}
+		return lines
+	case wasText && isText && strings.Contains(beforeText+afterText, "\n"):
+		return append([]string{"~ " + path + ":"}, changedLines(clean(beforeText), clean(afterText))...)
+	default:
+		return []string{fmt.Sprintf("~ %s: %s -> %s", path, clean(value(d.Before)), clean(value(d.After)))}
+	}
+}
+
+func value(v any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // it came from JSON
+	return strings.TrimSpace(text.String())
+}
+
+// without returns the items that are left when each of others has taken away one equal to it.
+func without(items, others []any) []any {
+	left := slices.Clone(items)
+	for _, other := range others {
+		if at := slices.IndexFunc(left, func(item any) bool { return reflect.DeepEqual(item, other) }); at >= 0 {
+			left = slices.Delete(left, at, at+1)
+		}
+	}
+	return left
+}
+
+func changedLines(before, after string) []string {
+	was, now := strings.Split(before, "\n"), strings.Split(after, "\n")
+	var lines []string
+	for _, op := range difflib.NewMatcher(was, now).GetOpCodes() {
+		if op.Tag == 'e' {
+			continue
+		}
+		for _, line := range was[op.I1:op.I2] {
+			lines = append(lines, "    - "+line)
+		}
+		for _, line := range now[op.J1:op.J2] {
+			lines = append(lines, "    + "+line)
+		}
+	}
+	if len(lines) == 0 {
+		return []string{"    ~ " + redact.Mask}
+	}
+	return lines
+}

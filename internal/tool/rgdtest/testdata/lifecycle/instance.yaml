@@ -1,0 +1,1 @@
+{apiVersion: kro.run/v1, kind: Loan, metadata: {name: a}, spec: {}}

@@ -1,0 +1,1 @@
+{apiVersion: kro.run/v1, kind: Site, metadata: {name: blog}, spec: {}}
