@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/weft/dynamiccontroller"
@@ -102,6 +103,24 @@ func (c *cluster) read(ctx context.Context, kind graph.Kind, watch Watch) ([]*ku
 		return nil, err
 	}
 	return cache.List(), nil
+}
+
+// allOf returns all objects of a kind, or none if it is not served.
+func (c *cluster) allOf(ctx context.Context, groupKind schema.GroupKind) ([]apply.Member, error) {
+	kind, err := c.target.Kind(ctx, groupKind.WithVersion(""))
+	if errors.Is(err, graph.ErrUnknownKind) {
+		return nil, nil
+	}
+	if err != nil {
+		c.journal.retry(err)
+		return nil, err
+	}
+	objects, err := c.read(ctx, kind, Watch{})
+	members := make([]apply.Member, len(objects))
+	for n, object := range objects {
+		members[n] = apply.Member{Kind: kind, Object: object}
+	}
+	return members, err
 }
 
 func watchOne(kind graph.Kind, namespace, name string) Watch {

@@ -148,18 +148,19 @@ func (w writer) missingData() error {
 
 // existedBefore reports whether the last status shows this child, or for a single one any under its id.
 func (w writer) existedBefore() bool {
-	entry := w.secretEntry(w.want.ID, w.want.Name)
-	tokens := record.Tokens(entry.UIDs)
+	entry := w.secretEntry(w.want.ID, []graph.Identity{w.want.Identity()})
 	switch {
 	case kindOf(entry).GroupKind() != w.want.Kind.GroupKind() || entry.State == api.ResourceDeleting:
 		return false
+	case record.HasName(entry.UIDs, w.key().nameHash()):
+		return true
 	case w.want.Count > 0:
-		return slices.ContainsFunc(tokens, func(token record.Token) bool { return token.Name() == w.key().nameHash() })
+		return false
 	case slices.ContainsFunc(w.before(), func(m member) bool { return m.id == w.want.ID && m.key() != w.key() }):
 		return false // another variant's, or one without generated values
 	default:
 		// A status from before there were tokens tells by its state.
-		return len(tokens) > 0 || entry.State == api.ResourceReady && entry.Name == w.want.Name
+		return entry.UIDs != "" || entry.State == api.ResourceReady && entry.Name == w.want.Name
 	}
 }
 

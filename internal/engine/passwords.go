@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"example.com/weft/graph"
 	"example.com/weft/internal/engine/apply"
+	"example.com/weft/internal/engine/record"
 	"example.com/weft/pkg/api"
 )
 
@@ -30,7 +32,9 @@ func (w writer) passwordSource(predecessors []member) *member {
 		generated := m.Generated()
 		// A Secret from before the keys were recorded is known by its id alone.
 		hasKeys := slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(generated, key) }) || m.id == w.want.ID && m.RecordedPolicy() == ""
-		if m.Kind.GroupKind() == apply.SecretKind && hasKeys {
+		// A single Secret is not the renaming of an item that happens to be the last of several.
+		wasOneOfSeveral := w.want.Count == 0 && cmp.Or(m.Label(api.LabelCollectionSize), "1") != "1"
+		if m.Kind.GroupKind() == apply.SecretKind && hasKeys && !wasOneOfSeveral {
 			found = append(found, m)
 		}
 	}
@@ -112,16 +116,28 @@ func (w writer) checkPasswords(ctx context.Context, state apply.Comparison) erro
 		want, strings.Join(removed, ", "), w.owner.annotateCommand(api.AnnotationConfirmDelete, fmt.Sprintf("%s/%s@%s", m.Kind.Kind, m.Name, m.UID)))}
 }
 
-// secretEntry returns what the last status says of a Secret's resource. One whose id has just changed is known by the Secret's name.
-func (p *pass) secretEntry(id, name string) api.ResourceStatus {
+// secretEntry returns what the last status says of a resource that wants some Secrets. One
+// whose id is new is known by their names, among the resources that have left the program.
+func (p *pass) secretEntry(id string, wanted []graph.Identity) api.ResourceStatus {
 	entry := p.known.entry(id)
-	if entry.ID != "" || name == "" {
+	if entry.ID != "" {
 		return entry
 	}
 	for _, earlier := range p.known.resources {
-		if earlier.Name == name && kindOf(earlier).GroupKind() == apply.SecretKind && p.resource(earlier.ID, p.record.current().Variant) == nil {
-			return earlier
+		if kindOf(earlier).GroupKind() != apply.SecretKind || p.resource(earlier.ID, p.record.current().Variant) != nil {
+			continue
+		}
+		if slices.ContainsFunc(wanted, func(secret graph.Identity) bool { return p.entryNames(earlier, secret) }) {
+			// One collection may have taken the place of several resources.
+			earlier.UIDs += entry.UIDs
+			entry = earlier
 		}
 	}
 	return entry
+}
+
+// entryNames reports whether a status entry stands for an object of a name. That of a collection has only the hashes of its names.
+func (p *pass) entryNames(entry api.ResourceStatus, object graph.Identity) bool {
+	c := p.reached(object.Cluster)
+	return object.Name == entry.Name || c != nil && record.HasName(entry.UIDs, c.key(object).nameHash())
 }

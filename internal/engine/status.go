@@ -79,15 +79,12 @@ func (p *pass) keepTokens(walked *walked) {
 // lostTokens returns the earlier tokens of a resource's Secrets that are missing
 // and may still be wanted. They are all that says that a password has been lost.
 func (p *pass) lostTokens(walked *walked, result *graph.Result, present []record.Token) []record.Token {
-	entry := p.secretEntry(result.ID, result.Name)
+	entry := p.secretEntry(result.ID, result.Wanted)
 	if kindOf(entry).GroupKind() != apply.SecretKind || result.Kind != entry.Kind || result.State == api.ResourceExcluded || entry.State == api.ResourceDeleting {
 		return nil
 	}
 	earlier := record.Tokens(entry.UIDs)
-	if result.Count == nil && len(result.Wanted) <= 1 {
-		if len(present) > 0 {
-			return nil
-		}
+	if result.Count == nil && len(result.Wanted) <= 1 && len(present) == 0 {
 		if len(earlier) == 0 && entry.State == api.ResourceReady {
 			// The status was from before there were tokens.
 			return []record.Token{record.NewToken("", "", entry.Name, "")}

@@ -79,7 +79,8 @@ var (
 	secretKind    = graph.Kind{GroupVersionKind: apply.SecretKind.WithVersion("v1"), Plural: "secrets", Namespaced: true}
 	crdKind       = graph.Kind{GroupVersionKind: apply.CRDKind.WithVersion("v1"), Plural: "customresourcedefinitions"}
 	rgdKind       = graph.Kind{GroupVersionKind: api.GroupVersion.WithKind(api.DefinitionKind), Plural: api.Definitions.Resource}
+	revisionKind  = graph.Kind{GroupVersionKind: api.Revisions.GroupVersion().WithKind(api.RevisionKind), Plural: api.Revisions.Resource}
 )
 
 // KindsRead lists them, for a Target that has no server to ask.
-var KindsRead = []graph.Kind{namespaceKind, secretKind, crdKind, rgdKind}
+var KindsRead = []graph.Kind{namespaceKind, secretKind, crdKind, rgdKind, revisionKind}

@@ -14,5 +14,11 @@ var GroupVersion = schema.GroupVersion{Group: "kro.run", Version: "v1alpha1"}
 // Definitions is the resource of ResourceGraphDefinitions.
 var Definitions = GroupVersion.WithResource("resourcegraphdefinitions")
 
+// Revisions is the resource of GraphRevisions, which hold the accepted specs of definitions.
+var Revisions = schema.GroupVersionResource{Group: "internal.kro.run", Version: "v1alpha1", Resource: "graphrevisions"}
+
+// RevisionKind is the kind of a GraphRevision.
+const RevisionKind = "GraphRevision"
+
 // DefinitionKind is the kind of a ResourceGraphDefinition.
 const DefinitionKind = "ResourceGraphDefinition"

@@ -87,6 +87,22 @@ func TestInstanceWithDataOutlastsItsReaders(t *testing.T) {
 	s.Eventually(s.disk(), terminating)
 }
 
+func TestReaderOnAnEarlierRevisionCounts(t *testing.T) {
+	s := start(t)
+	s.define(database)
+	app := s.readyApp("one", "")
+	s.define(`{schema: {kind: Reader}, resources: [{id: one, externalRef: {kind: App}}]}`)
+	reader := s.put("Reader", "web", "")
+	s.annotate(reader, `weft.kro.run/revision: "1"`)
+	s.Ready(reader)
+	s.define(`{schema: {kind: Reader}, resources: [{id: other, template: {}}]}`)
+	s.Delete(app)
+	s.Eventually(app, `status: {conditions: [{reason: DeletionUnconfirmed, message: "~Reader {{ns}}/web"}]}`)
+	s.has(s.disk(), notTerminating)
+	s.annotate(reader, `weft.kro.run/revision: null`)
+	s.Eventually(s.disk(), terminating)
+}
+
 func TestNamespaceThatHoldsAnotherInstancesOrphanIsReleased(t *testing.T) {
 	s := start(t)
 	s.define(`{schema: {kind: Tenant}, resources: [{id: home, template: {kind: Namespace, metadata: {name: {{ns}}-home}}}]}`)
@@ -118,18 +134,34 @@ func TestLostPasswordIsMadeAgainOnlyOnceWhenAsked(t *testing.T) {
 	s.waitsFor(app, "SecretLost")
 }
 
-func TestLostPasswordStaysLostUnderANewID(t *testing.T) {
-	s := start(t)
-	const spec = `resources: [{id: old, template: {kind: Secret, metadata: {name: login}, stringData: {password: $<random.password(16)>}}}]`
-	s.define(spec)
-	app := s.readyApp("one", "")
-	s.Delete(s.Secret("login"))
-	s.waitsFor(app, "SecretLost")
-	s.define(s.edit(spec, "old", "fresh"))
-	s.notReady(app, "^fresh: .* is gone")
-	s.Patch(app, `metadata: {labels: {another: pass}}`)
-	s.Stays(app, `status: {state: ERROR}`)
-	s.absent(s.Secret("login"))
+func TestLostPasswordStaysLostThroughAnEdit(t *testing.T) {
+	single := func(id string) string {
+		return `resources: [{id: ` + id + `, template: {kind: Secret, metadata: {name: login}, stringData: {password: $<random.password(16)>}}}]`
+	}
+	collection := func(id string) string {
+		return `resources: [{id: ` + id + `, forEach: [{user: "${['login', 'admin']}"}], template: {kind: Secret, metadata: {name: $<user>}, stringData: {password: $<random.password(16)>}}}]`
+	}
+	for name, edit := range map[string]struct{ before, after string }{
+		"new id":                        {single("old"), single("fresh")},
+		"new id of a collection":        {collection("old"), collection("fresh")},
+		"new id, and more items":        {single("old"), collection("fresh")},
+		"new id, and no longer several": {collection("old"), single("fresh")},
+		"no longer several":             {collection("fresh"), single("fresh")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			s.define(edit.before)
+			app := s.readyApp("one", "")
+			s.Delete(s.Secret("login"))
+			s.waitsFor(app, "SecretLost")
+			s.define(edit.after)
+			s.Eventually(app, `status: {graph: {revision: 2}}`)
+			s.notReady(app, "^fresh: .* is gone")
+			s.Patch(app, `metadata: {labels: {another: pass}}`)
+			s.Stays(app, `status: {state: ERROR}`)
+			s.absent(s.Secret("login"))
+		})
+	}
 }
 
 func TestGeneratedKeyKeepsItsValueThroughARenameAndGoesOnlyOnceConfirmed(t *testing.T) {

@@ -143,11 +143,14 @@ func TestAGraphThatReadsAnInstanceHoldsItsData(t *testing.T) {
 	s.Patch(powerless, `spec: {serviceAccountName: nobody}`)
 	s.Ready(reader)
 	s.notReady(powerless, "forbidden")
+	computed := s.graph("computed", `[{id: names, def: {kind: App}}, {id: db, ref: {apiVersion: {{ns}}.test/v1, kind: "${names.kind}", metadata: {name: db}}}]`)
+	s.Ready(computed)
 
 	s.Delete(app)
-	s.notReady(app, "still read by Graph [^ ]*/reader;")
+	s.notReady(app, "still read by Graph [^ ]*/computed, Graph [^ ]*/reader;")
 	s.has(s.Secret("login"), notTerminating)
 	s.remove(reader)
+	s.remove(computed)
 	s.Gone(app)
 }
 

@@ -12,6 +12,7 @@ import (
 	"example.com/weft/internal/controller/rollout"
 	"example.com/weft/internal/frontend"
 	"example.com/weft/internal/kube"
+	"example.com/weft/pkg/api"
 )
 
 // verdict says what became of the current spec.
@@ -98,7 +99,7 @@ func nextRevision(d snapshot) *revision.GraphRevision {
 
 func (c *Controller) issue(ctx context.Context, d snapshot) (snapshot, error) {
 	next := nextRevision(d)
-	object, err := c.Client.Create(ctx, kube.Ref{Resource: revision.Resource}, next)
+	object, err := c.Client.Create(ctx, kube.Ref{Resource: api.Revisions}, next)
 	if err != nil {
 		return d, fmt.Errorf("cannot store revision %d: %w", next.Spec.Revision, err)
 	}

@@ -88,7 +88,7 @@ func New(ctx context.Context, config Config) (*Controller, error) {
 	config.Queue.Done = c.done
 	c.queue = dynamiccontroller.NewQueue(config.Queue)
 	c.definitions = c.watch(dynamiccontroller.Watch{Resource: api.Definitions}, func(object *kube.Object) string { return object.Name })
-	c.revisions = c.watch(dynamiccontroller.Watch{Resource: revision.Resource}, revision.DefinitionName)
+	c.revisions = c.watch(dynamiccontroller.Watch{Resource: api.Revisions}, revision.DefinitionName)
 	for _, subscription := range []*dynamiccontroller.Subscription{c.definitions, c.revisions} {
 		if err := subscription.Sync(ctx); err != nil {
 			c.definitions.Close()
@@ -197,7 +197,7 @@ func (c *Controller) stateOf(name string) *state {
 	if takeover.MayBeHashed(name) {
 		label = "" // All revisions are gone through, since the label does not tell.
 	}
-	s.name, s.history = name, c.informers.Subscribe(dynamiccontroller.Watch{Resource: revision.Resource}, label, func(dynamiccontroller.Event) {})
+	s.name, s.history = name, c.informers.Subscribe(dynamiccontroller.Watch{Resource: api.Revisions}, label, func(dynamiccontroller.Event) {})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.states[name] = s

@@ -44,7 +44,7 @@ func (s *state) readRevisions() ([]revision.Stored, error) {
 }
 
 func (c *Controller) patchRevision(ctx context.Context, r revision.Stored, change kube.Metadata) (revision.Stored, error) {
-	object, err := c.Client.PatchMetadata(ctx, revision.Resource, r.Object, kube.Manager, change)
+	object, err := c.Client.PatchMetadata(ctx, api.Revisions, r.Object, kube.Manager, change)
 	if err == nil {
 		c.revisions.Wrote(object)
 		r.Object = object
@@ -151,7 +151,7 @@ func (c *Controller) reportRevision(ctx context.Context, r revision.Stored, comp
 		return err
 	}
 	body.Status = status
-	object, err := c.Client.UpdateStatus(ctx, kube.RefTo(revision.Resource, r.Object), body)
+	object, err := c.Client.UpdateStatus(ctx, kube.RefTo(api.Revisions, r.Object), body)
 	if err == nil {
 		c.revisions.Wrote(object)
 	}
@@ -176,10 +176,10 @@ func (c *Controller) dropRevision(ctx context.Context, object *kube.Object) erro
 	var err error
 	left := object
 	if !left.Deleting {
-		left, err = c.Client.Delete(ctx, revision.Resource, left)
+		left, err = c.Client.Delete(ctx, api.Revisions, left)
 	}
 	if err == nil && left != nil && kube.HasFinalizer(left) {
-		left, err = c.Client.RemoveFinalizer(ctx, revision.Resource, left)
+		left, err = c.Client.RemoveFinalizer(ctx, api.Revisions, left)
 	}
 	switch {
 	case err != nil && !apierrors.IsNotFound(err):

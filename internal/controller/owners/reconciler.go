@@ -73,8 +73,9 @@ func New(config Config) *Reconciler {
 
 // Run works until ctx ends. The passes under way then go on until they end, or work does.
 func (r *Reconciler) Run(ctx, work context.Context) {
-	// The engine reads the definitions before it deletes data. This keeps their informer running, so that it costs no request.
+	// The engine reads the definitions and their revisions before it deletes data. This keeps their informers running, so that it costs no request.
 	defer r.config.Cluster.Informers.Subscribe(dynamiccontroller.Watch{Resource: api.Definitions}, "", func(dynamiccontroller.Event) {}).Close()
+	defer r.config.Cluster.Informers.Subscribe(dynamiccontroller.Watch{Resource: api.Revisions}, "", func(dynamiccontroller.Event) {}).Close()
 	r.queue.Run(ctx, func(key dynamiccontroller.Key) error {
 		if kind := r.kind(key.Kind); kind != nil {
 			return kind.reconcile(work, key)

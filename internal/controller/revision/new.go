@@ -29,7 +29,7 @@ func New(rgd *api.ResourceGraphDefinition, number int64) *GraphRevision {
 	spec := rgd.Spec
 	spec.Rollout = nil
 	return &GraphRevision{
-		TypeMeta: metav1.TypeMeta{APIVersion: Resource.GroupVersion().String(), Kind: "GraphRevision"},
+		TypeMeta: metav1.TypeMeta{APIVersion: api.Revisions.GroupVersion().String(), Kind: api.RevisionKind},
 		ObjectMeta: metav1.ObjectMeta{
 			Name: kube.Shorten(rgd.Name, validation.DNS1123SubdomainMaxLength-len(suffix)) + suffix,
 			Labels: map[string]string{

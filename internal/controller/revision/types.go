@@ -8,13 +8,9 @@ package revision
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/pkg/api"
 )
-
-// Resource is where GraphRevisions are served.
-var Resource = schema.GroupVersionResource{Group: "internal.kro.run", Version: "v1alpha1", Resource: "graphrevisions"}
 
 // GraphRevision is one accepted spec of a ResourceGraphDefinition.
 //

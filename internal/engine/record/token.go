@@ -46,6 +46,11 @@ func Tokens(text string) (tokens []Token) {
 	return tokens
 }
 
+// HasName reports whether what Join wrote has a token with a NameHash.
+func HasName(text, nameHash string) bool {
+	return slices.ContainsFunc(Tokens(text), func(token Token) bool { return token.Name() == nameHash })
+}
+
 // Join writes tokens as the field uids has them. The same tokens give the same text.
 func Join(tokens []Token) string {
 	var text []byte

@@ -99,7 +99,7 @@ func AcceptedDefinitions(ctx context.Context, client kube.Client) ([]byte, error
 }
 
 func listRevisions(ctx context.Context, client kube.Client) ([]revision.Stored, error) {
-	objects, err := client.List(ctx, kube.Ref{Resource: revision.Resource}, "")
+	objects, err := client.List(ctx, kube.Ref{Resource: api.Revisions}, "")
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("listing revisions: %w", err)
 	}

@@ -79,7 +79,7 @@ func (d *Definition) endRestore(ctx context.Context, reader kube.Client, client 
 	if err != nil || definition.AwaitedInstances(d.RGD, newest, present) == "" {
 		return false, err
 	}
-	return true, annotate(ctx, client.Resource(revision.Resource), newest.Object.Name, revision.AnnotationInstances, fmt.Sprint(present))
+	return true, annotate(ctx, client.Resource(api.Revisions), newest.Object.Name, revision.AnnotationInstances, fmt.Sprint(present))
 }
 
 func annotate(ctx context.Context, objects dynamic.ResourceInterface, name, key, value string) error {
