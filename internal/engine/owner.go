@@ -111,6 +111,11 @@ func (o Owner) isNew() bool {
 	return !kube.HasOwnerFinalizer(o.Object) && o.Object.Generation <= 1 && o.Status == nil && !gjson.Get(o.Object.JSON(), "status.state").Exists()
 }
 
+// ReportsChildren reports whether the last status shows anything that a deletion would have to clean up.
+func (o Owner) ReportsChildren() bool {
+	return o.Status != nil && (o.Status.Record != "" || slices.ContainsFunc(o.Status.Resources, func(entry api.ResourceStatus) bool { return entry.UIDs != "" }))
+}
+
 // account returns the namespace and the name of the service account.
 func (o Owner) account() (namespace, name string) {
 	if namespace, name, found := strings.Cut(o.Account, "/"); found {

@@ -90,6 +90,17 @@ func TestWhatAGraphReleasesCanBeAdopted(t *testing.T) {
 	s.has(s.ConfigMap("a"), `data: {k: next, extra: null}`)
 }
 
+func TestAGraphThatIsReplacedByOneThatDoesNotCompileKeepsItsFinalizer(t *testing.T) {
+	s := start(t)
+	s.grant("configmaps", "*")
+	graph := s.graph("one", `[{id: a, template: {}}]`)
+	s.Ready(graph)
+	s.replace(graph, `spec: {serviceAccountName: deployer, nodes: [{id: a, def: {k: "${nothing}"}}]}`)
+	s.Eventually(graph, `metadata: {finalizers: [kro.run/graph-finalizer]}`)
+	s.remove(graph)
+	s.absent(s.ConfigMap("a"))
+}
+
 func TestAGraphThatIsAppliedAfreshTakesItsPatchBack(t *testing.T) {
 	s := start(t)
 	s.grant("configmaps", "*")

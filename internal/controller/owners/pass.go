@@ -80,7 +80,7 @@ func (p *Pass) run(ctx context.Context) error {
 	default:
 		result, failure = p.converge(ctx, plan)
 		if !result.Incomplete {
-			unstored = p.storeResult(ctx, plan, result, failure)
+			unstored = errors.Join(p.restoreFinalizer(ctx, plan), p.storeResult(ctx, plan, result, failure))
 		}
 	}
 	p.memory.subscriptions.EndPass(!result.Incomplete)

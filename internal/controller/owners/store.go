@@ -82,3 +82,18 @@ func hasMetadata(object *kube.Object, annotations map[string]string, want metav1
 
 // HasRecorded reports whether the pass has written the owner's record.
 func (p *Pass) HasRecorded() bool { return p.recorded.Load() }
+
+// restoreFinalizer puts back what kubectl replace has taken off an owner with children, where
+// no pass can run to save the record. That is left as it is, since only a pass can make it whole.
+func (p *Pass) restoreFinalizer(ctx context.Context, plan Plan) error {
+	object := p.Object()
+	if plan.Err == nil || kube.HasOwnerFinalizer(object) || !plan.Owner.ReportsChildren() {
+		return nil
+	}
+	finalizers := append(kube.Finalizers(object), p.served.kind.Finalizer)
+	saved, err := p.Client.PatchMetadata(ctx, p.served.kind.Resource(), object, kube.Manager, kube.Metadata{Finalizers: &finalizers})
+	if err == nil {
+		p.saw(saved)
+	}
+	return err
+}
