@@ -97,6 +97,19 @@ func (p *pass) hookWithoutItsData(ctx context.Context, walked *walked) (string, 
 	return "", member{}
 }
 
+// underOldName returns the member that a single child still is while its rename is held, and gives
+// the child that name. It returns nil if there is none. The data that a hook is to back up is in that member.
+func (w *walker) underOldName(c *cluster, child *graph.Child) *kube.Object {
+	earlier := slices.DeleteFunc(slices.Clone(w.before()), func(m member) bool {
+		return m.cluster != c || m.id != child.ID || m.Variant() != child.Variant || m.Kind.GroupKind() != child.Kind.GroupKind() || m.Deleting
+	})
+	if child.Count > 0 || len(earlier) != 1 {
+		return nil
+	}
+	child.Namespace, child.Name = earlier[0].Namespace, earlier[0].Name
+	return earlier[0].Object
+}
+
 // checkHookIsNew refuses an object that an earlier owner of this name has released. Taken back, its old success would count as today's backup.
 func (p *pass) checkHookIsNew(ctx context.Context, c *cluster, child graph.Child, live *kube.Object) error {
 	if !child.Hook || live.Label(api.LabelInstanceID) == string(p.owner.Object.UID) ||

@@ -73,6 +73,9 @@ func (w writer) refused(ctx context.Context, state apply.Comparison, refusal err
 	switch immutable := apply.IsImmutable(refusal, changed, w.fullCRD(ctx, refusal)); {
 	case immutable && w.want.Update == api.UpdateReplace:
 		return w.replace(ctx, state, changed, refusal)
+	case immutable && w.want.Hook:
+		// It started before the edit, and the backup that it is making is as good as any.
+		return written{object: state.Object, compared: state}, nil
 	case immutable:
 		return written{}, apply.WithReplaceHint(refusal)
 	case apierrors.IsInvalid(refusal):

@@ -181,6 +181,9 @@ func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child) (gr
 		return graph.Observed{}, err
 	}
 	live := c.find(child)
+	if live == nil && w.mode == writeHooks {
+		live = w.underOldName(c, &child)
+	}
 	if live == nil || c.owner.Obstacle(child, live) != nil {
 		return graph.Observed{Behind: true}, nil
 	}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -151,6 +152,29 @@ func TestHookIsNotExcludedAlongWithDataThatIsStillThere(t *testing.T) {
 	s.has(s.disk(), notTerminating)
 	s.Patch(app, `spec: {wanted: true}`)
 	s.Exists(s.ConfigMap("backup"))
+}
+
+func TestHookReadsDataUnderItsOldNameWhileARenameIsHeld(t *testing.T) {
+	s := start(t)
+	spec := database + "\n- {id: backup, runOn: Delete, readyWhen: ['${false}'], template: {data: {of: $<disk.metadata.name>}}}"
+	s.define(spec)
+	app := s.readyApp("one", "")
+	s.define(s.edit(spec, "kind: PersistentVolumeClaim,", "kind: PersistentVolumeClaim, metadata: {name: renamed},"))
+	s.waitsFor(app, "DeletionUnconfirmed")
+	s.Delete(app)
+	s.Eventually(s.ConfigMap("backup"), `data: {of: disk}`)
+}
+
+func TestHookThatCannotTakeAnEditFinishesAsItIs(t *testing.T) {
+	s := start(t)
+	s.define(lastBackup)
+	app, backup := s.readyApp("one", ""), s.ref("Job", "backup")
+	s.Delete(app)
+	s.Exists(backup)
+	s.define(s.edit(lastBackup, "$<a.metadata.name>", "newer"))
+	s.sent(harness.Resource("jobs"), harness.Verb("patch"), func(r harness.Request) bool { return r.Status == http.StatusUnprocessableEntity })
+	s.PatchStatus(backup, jobCompleted)
+	s.Gone(app)
 }
 
 func TestHookIsNotSkippedWhenItsDefinitionStopsCompiling(t *testing.T) {
