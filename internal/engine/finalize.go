@@ -90,18 +90,6 @@ func (p *pass) mayTakeDown(ctx context.Context, members []member) (releaseAll bo
 	return false, p.runHooks(ctx)
 }
 
-// isNamespaceGoing reports whether the owner's namespace is being deleted. It is false if that may not be read.
-func (p *pass) isNamespaceGoing(ctx context.Context) (bool, error) {
-	if p.owner.Object.Namespace == "" {
-		return false, nil
-	}
-	namespace, err := p.home.watchObject(ctx, namespaceKind, "", p.owner.Object.Namespace)
-	if p.journal.isIncomplete() {
-		return false, err
-	}
-	return namespace != nil && namespace.Deleting, nil
-}
-
 // removeAsAccount is remove, with a way out when the account's rights are deleted along with a namespace.
 func (p *pass) removeAsAccount(ctx context.Context, r removal) []leftover {
 	leftovers := p.remove(ctx, r)

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tidwall/gjson"
+
+	"example.com/weft/dynamiccontroller"
 	"example.com/weft/graph"
 	"example.com/weft/internal/engine/apply"
 	"example.com/weft/internal/engine/record"
@@ -69,4 +73,26 @@ func (p *pass) madeNamespace(ctx context.Context, namespace *kube.Object) (bool,
 		return false, &graph.Wait{Message: "waiting for the instance that this one is nested in to list it in its status"}
 	}
 	return slices.Contains(ancestors, set), p.retryIfDenied(err)
+}
+
+// terminatingSince returns when the deletion of the owner's namespace was asked for, or the zero time.
+// A controller that may not read namespaces gets the zero time and so goes on waiting, which loses nothing.
+func (p *pass) terminatingSince(ctx context.Context) time.Time {
+	if p.owner.Object.Namespace == "" {
+		return time.Time{}
+	}
+	namespace, _ := p.home.watchObject(ctx, namespaceKind, "", p.owner.Object.Namespace)
+	if namespace == nil {
+		return time.Time{}
+	}
+	return gjson.Get(namespace.JSON(), "metadata.deletionTimestamp").Time()
+}
+
+// isNamespaceGoing reports whether the owner's namespace is being deleted. It returns an error if that is not known yet.
+func (p *pass) isNamespaceGoing(ctx context.Context) (bool, error) {
+	since := p.terminatingSince(ctx)
+	if p.journal.isIncomplete() {
+		return false, dynamiccontroller.ErrSyncing
+	}
+	return !since.IsZero(), nil
 }

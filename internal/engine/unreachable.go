@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/graph"
@@ -107,19 +106,6 @@ func (p *pass) forgetUnusedKubeconfigs() {
 	memory.update(func() {
 		maps.DeleteFunc(memory.kubeconfigs, func(ref graph.ClusterRef, _ *kube.Object) bool { return p.remotes.attempts[ref] == nil })
 	})
-}
-
-// terminatingSince returns when the deletion of the owner's namespace was asked for, or the zero time.
-func (p *pass) terminatingSince(ctx context.Context) time.Time {
-	if p.owner.Object.Namespace == "" {
-		return time.Time{}
-	}
-	// A controller that may not read namespaces goes on waiting, which loses nothing.
-	namespace, _ := p.home.watchObject(ctx, namespaceKind, "", p.owner.Object.Namespace)
-	if namespace == nil || !namespace.Deleting {
-		return time.Time{}
-	}
-	return gjson.Get(namespace.JSON(), "metadata.deletionTimestamp").Time()
 }
 
 // giveUpAt returns when a cluster will have held up the deletion of the owner's namespace for long enough, or the zero time.

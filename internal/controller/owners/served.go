@@ -119,22 +119,11 @@ func (s *Served) notify(event dynamiccontroller.Event) {
 	if (event.Old == nil) != (event.New == nil) {
 		s.reconciler.config.Settings.Nesting.Saw(s.kind.GroupKind(), cmp.Or(event.New, event.Old), event.New != nil)
 	}
-	if event.Old != nil && event.Old.Deleting && event.New == nil {
-		if memory := s.existingMemory(event.Old); memory != nil {
-			memory.deleting.Store(true)
-		}
+	object := cmp.Or(event.New, event.Old)
+	if object != nil && object.Deleting {
+		s.noteDeletion(object, event)
 	}
-	if event.New != nil && event.New.Deleting {
-		if memory := s.existingMemory(event.New); memory != nil {
-			s.crdReads.SawDeletion(&memory.engine)
-		}
-	}
-	if event.Old != nil && !event.Old.Deleting && event.New != nil && event.New.Deleting && !event.Listed {
-		if memory := s.existingMemory(event.New); memory != nil {
-			memory.engine.SawDeletionBegin(event.New)
-		}
-	}
-	switch object := cmp.Or(event.New, event.Old); {
+	switch {
 	case object == nil:
 		s.kind.Changed(true)
 	case event.Initial:
@@ -142,6 +131,22 @@ func (s *Served) notify(event dynamiccontroller.Event) {
 	default:
 		s.wake(object, dynamiccontroller.Change)
 		s.kind.Changed(false)
+	}
+}
+
+// noteDeletion tells the memory of a deleted owner what only the watch can see, since a pass may come much later.
+func (s *Served) noteDeletion(object *kube.Object, event dynamiccontroller.Event) {
+	memory := s.existingMemory(object)
+	if memory == nil {
+		return
+	}
+	if event.New == nil {
+		memory.deleting.Store(true)
+		return
+	}
+	s.crdReads.SawDeletion(&memory.engine)
+	if event.Old != nil && !event.Old.Deleting && !event.Listed {
+		memory.engine.SawDeletionBegin(object)
 	}
 }
 

@@ -29,16 +29,22 @@ const (
 // A port or a mount also has a name, but that is not its key.
 var itemKeys = []string{"containerPort", "port", "mountPath", "devicePath", "ip", "uid", "topologyKey", "name", "type", "key"}
 
+// keyOf returns the first of them that an item has, or "".
+func keyOf(item map[string]any) string {
+	if at := slices.IndexFunc(itemKeys, func(key string) bool { return item[key] != nil }); at >= 0 {
+		return itemKeys[at]
+	}
+	return ""
+}
+
 // itemStep names an item in a path, and returns "" if nothing in it does.
 func itemStep(item any) string {
 	object, isObject := item.(map[string]any)
 	if !isObject {
 		return fmt.Sprint("[", item)
 	}
-	for _, key := range itemKeys {
-		if value, found := object[key]; found {
-			return fmt.Sprint("[", key, "=", value)
-		}
+	if key := keyOf(object); key != "" {
+		return fmt.Sprint("[", key, "=", object[key])
 	}
 	return ""
 }
@@ -49,13 +55,12 @@ func guessItems(list []any) *fieldpath.Set {
 	items := fieldpath.NewSet()
 	for _, item := range list {
 		object, isObject := item.(map[string]any)
-		at := slices.IndexFunc(itemKeys, func(key string) bool { return object[key] != nil })
-		switch {
+		switch key := keyOf(object); {
 		case !isObject:
 			items.Members.Insert(fieldpath.PathElement{Value: new(value.NewValueInterface(item))})
-		case at >= 0:
-			keys := []any{itemKeys[at], object[itemKeys[at]]}
-			if object["protocol"] != nil && strings.HasSuffix(strings.ToLower(itemKeys[at]), "port") {
+		case key != "":
+			keys := []any{key, object[key]}
+			if object["protocol"] != nil && strings.HasSuffix(strings.ToLower(key), "port") {
 				keys = append(keys, "protocol", object["protocol"])
 			}
 			items.Members.Insert(fieldpath.PathElement{Key: fieldpath.KeyByFields(keys...)})
@@ -71,10 +76,10 @@ func fieldHash(path string) string {
 	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil)[4:])[:fieldHashLength]
 }
 
-// isListed leaves out what every child has, and the replicas, which stay for an autoscaler when they leave a template.
-func isListed(path string) bool {
-	return !slices.Contains([]string{"\n.apiVersion", "\n.kind", "\n.metadata", "\n.metadata\n.name", "\n.metadata\n.namespace",
-		"\n.metadata\n.labels", "\n.metadata\n.annotations", "\n.spec", "\n.spec\n.replicas"}, path)
+// unlistedPaths are what every child has, and the replicas, which stay for an autoscaler when they leave a template.
+var unlistedPaths = []string{
+	"\n.apiVersion", "\n.kind", "\n.metadata", "\n.metadata\n.name", "\n.metadata\n.namespace",
+	"\n.metadata\n.labels", "\n.metadata\n.annotations", "\n.spec", "\n.spec\n.replicas",
 }
 
 // fieldHashes returns the hashes of an object's fields, level by level.
@@ -101,7 +106,7 @@ func fieldHashes(object map[string]any) (hashes []string) {
 		}
 		start := len(hashes)
 		for _, at := range next {
-			if isListed(at.path) {
+			if !slices.Contains(unlistedPaths, at.path) {
 				hashes = append(hashes, fieldHash(at.path))
 			}
 		}

@@ -34,13 +34,7 @@ func (d *Desired) ChangedFields(c Comparison) (changed []graph.FieldPath) {
 			changed = append(changed, differing(graph.FieldPath{{Name: name}}, value, c.live[name])...)
 		}
 	}
-	if d.staysHeadless(c) {
-		changed = append(changed, clusterIPPath)
-	}
-	if d.isService() && slices.ContainsFunc(changed, func(path graph.FieldPath) bool { return slices.Equal(path, clusterIPPath) }) {
-		// The server copies the address into this list, and blames that.
-		changed = append(changed, graph.FieldPath{{Name: "spec"}, {Name: "clusterIPs"}})
-	}
+	changed = d.withServiceAddress(changed, c)
 	dropped := Dropped(c.Object.AppliedFields(), manifest)
 	for path := range dropped.fields.Union(dropped.subtrees).All() {
 		var steps graph.FieldPath

@@ -56,6 +56,18 @@ func (d *Desired) staysHeadless(c Comparison) bool {
 	return address == "" && spec["clusterIPs"] == nil && spec["type"] != "ExternalName" && c.wasApplied([]string{"spec", "clusterIP"})
 }
 
+// withServiceAddress adds to the changed fields of a Service what a comparison does not show of a change of its address.
+func (d *Desired) withServiceAddress(changed []graph.FieldPath, c Comparison) []graph.FieldPath {
+	if d.staysHeadless(c) {
+		changed = append(changed, clusterIPPath)
+	}
+	if d.isService() && slices.ContainsFunc(changed, func(path graph.FieldPath) bool { return slices.Equal(path, clusterIPPath) }) {
+		// The server copies the address into this list, and blames that.
+		changed = append(changed, graph.FieldPath{{Name: "spec"}, {Name: "clusterIPs"}})
+	}
+	return changed
+}
+
 // SilentRefusal returns the refusal of an immutable change that the server would skip without a word, or nil.
 func (d *Desired) SilentRefusal(c Comparison) error {
 	if !d.staysHeadless(c) {
