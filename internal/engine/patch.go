@@ -37,13 +37,14 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	// Nothing can read a patch, so the walk needs only to know that there is an object.
 	observed := graph.Observed{Object: map[string]any{"metadata": map[string]any{"name": child.Name, "namespace": child.Namespace}}}
 	key := c.key(child.Identity()).withManager(manager)
-	current, state, err := apply.ComparePatch(child, manager, target)
+	state, err := apply.ComparePatch(child, manager, target)
 	if err != nil || !writes {
 		return observed, err
 	}
-	harmless, conflict := w.owner.Memory.recall(key, func() apply.Fingerprint { return state })
+	harmless, _ := w.owner.Memory.recall(key, func() apply.Fingerprint { return state.Values })
+	_, conflict := w.owner.Memory.recall(key, func() apply.Fingerprint { return state.Target })
 	switch {
-	case current || harmless:
+	case state.Current || harmless:
 		// The record may have been lost, while the fields were not.
 		w.recordPatch(c, child, manager)
 		return observed, w.slowedPatch(w.owner.Memory.stillSlowed(key, name, w.now))
@@ -71,7 +72,7 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	sibling := w.siblingAmong(c, rivals)
 	if len(rivals) > 0 {
 		if conflict = w.yieldTo(c, key, child, rivals, sibling); conflict != "" {
-			w.owner.Memory.remember(key, state, conflict, false)
+			w.owner.Memory.remember(key, state.Target, conflict, false)
 			return observed, &graph.Wait{Reason: api.ReasonFieldManagerConflict, Message: conflict}
 		}
 		contribution.Force = true
@@ -82,8 +83,8 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	}
 	cache.Wrote(patched)
 	w.journal.change(Change{Action: Patch, ID: child.ID, Sensitive: child.Sensitive, Kind: child.Kind, Cluster: c.ref, Before: target, After: patched})
-	if current, state, err = apply.ComparePatch(child, manager, patched); err == nil && !current {
-		w.owner.Memory.remember(key, state, "", false) // the server or a webhook wants it otherwise
+	if state, err = apply.ComparePatch(child, manager, patched); err == nil && !state.Current {
+		w.owner.Memory.remember(key, state.Values, "", false) // the server or a webhook wants it otherwise
 	}
 	if w.hasSiblingPatch(child) {
 		// The write may have freed or taken one of that patch's fields, and our own write starts no pass.

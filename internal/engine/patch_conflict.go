@@ -86,7 +86,7 @@ func (w *walker) recordEarlierPatches(ctx context.Context, c *cluster, child gra
 		if !strings.HasPrefix(manager, kube.GraphPatchPrefix) || strings.HasPrefix(manager, c.owner.PatchPrefix()) {
 			continue
 		}
-		if same, _, _ := apply.ComparePatch(child, manager, target); !same { // the caller has decoded the target already
+		if state, _ := apply.ComparePatch(child, manager, target); !state.Applied { // the caller has decoded the target already
 			continue
 		}
 		graphs, err := c.allOf(ctx, apply.GraphKind)

@@ -42,6 +42,37 @@ resources:
 	assert.NotContains(t, s.written(harness.Verb("delete")), "west")
 }
 
+func TestPatchFollowsEveryChangeOfAValue(t *testing.T) {
+	s := start(t)
+	s.define(`
+schema: {spec: {version: string, args: "[]string", nodes: "map[string]string"}}
+resources:
+- id: tune
+  patch:
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web, labels: {version: $<schema.spec.version>}}
+    spec:
+      template:
+        spec:
+          nodeSelector: $<schema.spec.nodes>
+          containers:
+          - name: app
+            args: $<schema.spec.args>
+            resources: {limits: {cpu: "0.5"}}
+            env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]`)
+	web := s.put("Deployment", "web", `spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {`+oneContainer+`}}}`)
+	s.readyApp("one", `version: "1.1", args: [a, b], nodes: {disk: ssd, zone: east}`)
+	assert.Empty(t, s.cost(func() { s.annotate(web, "noise: x") }), "the server has normalised the quantity, and given the fieldRef a default")
+
+	s.readyApp("one", `version: "1.10", args: [a, b], nodes: {disk: ssd, zone: east}`)
+	s.has(web, `metadata: {labels: {version: "1.10"}}`)
+	s.readyApp("one", `version: "1.10", args: [a], nodes: {disk: ssd, zone: east}`)
+	assert.NotContains(t, s.json(s.Get(web).Object["spec"]), `"b"`)
+	s.readyApp("one", `version: "1.10", args: [a], nodes: {disk: ssd}`)
+	s.has(web, `spec: {template: {spec: {nodeSelector: {zone: null}}}}`)
+}
+
 func TestPatchYieldsToTheOwnerOfAField(t *testing.T) {
 	s := start(t)
 	s.define(`resources: [{id: pin, patch: ` + patchOf("board", "k: ours") + `}]`)

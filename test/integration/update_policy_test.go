@@ -34,6 +34,14 @@ func TestImmutableChangeIsReportedUnlessReplaceIsAsked(t *testing.T) {
 	s.Stays(s.ref("Job", "job"), uid)
 }
 
+func TestReplaceTellsTextsApartThatAreEqualAsNumbers(t *testing.T) {
+	s := start(t)
+	s.define(`{schema: {spec: {v: string}}, resources: [{id: a, updatePolicy: Replace, template: {immutable: true, data: {k: $<schema.spec.v>}}}]}`)
+	s.readyApp("one", `v: "1.1"`)
+	s.readyApp("one", `v: "1.10"`)
+	s.has(s.ConfigMap("a"), `data: {k: "1.10"}`)
+}
+
 func TestReplaceOnlyWhenTheServerRefusesAndWaitsForFinalizers(t *testing.T) {
 	s := start(t)
 	s.define(`

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"example.com/weft/graph"
 )
 
 // Drift is read from managedFields rather than from values. Whoever changes or
@@ -125,7 +127,7 @@ func contains(live, rendered any) bool {
 				return false
 			}
 		default:
-			if !sameScalar(liveObject[key], value) {
+			if !sameScalar(liveObject[key], value) && !sameQuantity(liveObject[key], value) {
 				return false
 			}
 		}
@@ -133,22 +135,29 @@ func contains(live, rendered any) bool {
 	return true
 }
 
-// sameScalar allows for the server dropping zero values and normalising quantities.
+// sameScalar allows for the server dropping zero values.
 func sameScalar(live, rendered any) bool {
-	if rendered == nil {
-		return true
-	}
-	got, want := fmt.Sprint(live), fmt.Sprint(rendered)
+	want := fmt.Sprint(rendered)
 	if live == nil {
-		return want == "" || want == "0" || want == "false"
+		return rendered == nil || want == "" || want == "0" || want == "false"
 	}
-	if got == want {
-		return true
-	}
+	return rendered == nil || fmt.Sprint(live) == want
+}
+
+// sameQuantity allows for the server normalising a quantity, as it makes 500m of 0.5.
+func sameQuantity(live, rendered any) bool {
+	got, want := fmt.Sprint(live), fmt.Sprint(rendered)
 	if len(got)+len(want) > 40 || strings.ContainsAny(got+want, "eE") {
 		return false // a large exponent makes parsing slow
 	}
 	gotQuantity, gotErr := resource.ParseQuantity(got)
 	wantQuantity, wantErr := resource.ParseQuantity(want)
 	return gotErr == nil && wantErr == nil && gotQuantity.Equal(wantQuantity)
+}
+
+// quantityFields are those in which Kubernetes' own kinds have quantities. Anywhere else, 1.10 is another text than 1.1.
+var quantityFields = []string{"requests", "limits", "hard", "capacity", "overhead", "sizeLimit", "divisor", "averageValue"}
+
+func isInQuantityField(path graph.FieldPath) bool {
+	return slices.ContainsFunc(path, func(step graph.Step) bool { return slices.Contains(quantityFields, step.Name) })
 }

@@ -68,7 +68,7 @@ func differing(path graph.FieldPath, rendered, live any) (paths []graph.FieldPat
 			paths = append(paths, differing(append(path, graph.Step{Index: n}), item, list[n])...)
 		}
 	default:
-		if !sameScalar(live, rendered) {
+		if !sameScalar(live, rendered) && (!isInQuantityField(path) || !sameQuantity(live, rendered)) {
 			return []graph.FieldPath{path}
 		}
 	}

@@ -1,6 +1,10 @@
 package apply
 
 import (
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"example.com/weft/graph"
 	"example.com/weft/internal/kube"
 )
@@ -23,52 +27,101 @@ func Withdrawal(kind graph.Kind, manager string, status bool, target *kube.Objec
 	}}
 }
 
-// ComparePatch reports whether a target has exactly a patch's fields from its
-// manager. The target is not ours to put a hash on, so the values are compared too.
-func ComparePatch(child graph.Child, manager string, target *kube.Object) (current bool, state Fingerprint, err error) {
+// PatchComparison is how a target stands to a patch. The target is not ours to put a hash on, so values are compared.
+type PatchComparison struct {
+	// Applied says that the patch's manager has just the rendered fields, and that each rendered value is there.
+	Applied bool
+	// Current says that those values have nothing more in them either. Otherwise only
+	// a write can tell a default from what an earlier rendering has left in an atomic value.
+	Current bool
+	// Target identifies the patch with the whole target, and Values with no more of it than tells whether
+	// a write is of use. A target that many patch changes all the time. Both are zero if the patch is current.
+	Target, Values Fingerprint
+}
+
+// ComparePatch compares a patch with what a manager has on a target.
+func ComparePatch(child graph.Child, manager string, target *kube.Object) (c PatchComparison, err error) {
 	var live map[string]any
 	if err := target.Decode(&live); err != nil {
-		return false, state, err
+		return c, err
 	}
 	text := target.ContributedFields(manager)
 	owned := parseFields(text)
 	status, _ := field(owned, "status")
-	current = coversObject(owned, child.Object, live) && coversFields(status, mapAt(child.Object, "status"), mapAt(live, "status"), nil) &&
-		Dropped(text, child.Object).Empty() && hasValues(live, child.Object)
-	if current {
-		return true, state, nil
+	hasFields := coversObject(owned, child.Object, live) && coversFields(status, mapAt(child.Object, "status"), mapAt(live, "status"), nil) &&
+		Dropped(text, child.Object).Empty()
+	values := atomicValues(nil, owned, child.Object, live)
+	c.Applied = hasFields && !slices.ContainsFunc(values, func(v atomicValue) bool { return len(differing(v.path, v.rendered, v.live)) > 0 })
+	c.Current = c.Applied && !slices.ContainsFunc(values, func(v atomicValue) bool { return hasMore(v.live, v.rendered) })
+	if c.Current {
+		return c, nil
 	}
 	var liveStatus any
 	if IsStatusPatch(child) {
 		liveStatus = live["status"]
 	}
-	return false, fingerprint(live, liveStatus, child.Object, text, target.LastWriter()), nil
+	c.Target = fingerprint(live, liveStatus, child.Object, text, target.LastWriter())
+	if c.Values = c.Target; hasFields {
+		var ours []any
+		for _, v := range values {
+			ours = append(ours, v.live)
+		}
+		c.Values = fingerprint(map[string]any{}, target.UID, ours, child.Object, text)
+	}
+	return c, nil
 }
 
-// hasValues reports whether all that is rendered is in a live value. A list may have others' items too.
-func hasValues(live, rendered any) bool {
-	switch rendered := rendered.(type) {
-	case map[string]any:
-		object, _ := live.(map[string]any)
-		for key, value := range rendered {
-			if !hasValues(object[key], value) {
-				return false
-			}
+// atomicValue is a scalar, or a list or map that has one owner as a whole.
+type atomicValue struct {
+	path           graph.FieldPath
+	rendered, live any
+}
+
+// atomicValues returns those that a set has. Their paths leave out the items of lists.
+func atomicValues(path graph.FieldPath, owned *fieldpath.Set, rendered, live any) (values []atomicValue) {
+	for _, element := range elements(owned) {
+		path := slices.Clip(path)
+		if element.FieldName != nil {
+			path = append(path, graph.Step{Name: *element.FieldName})
 		}
-		return true
-	case []any:
-		list, _ := live.([]any)
-		for _, item := range rendered {
-			for len(list) > 0 && !hasValues(list[0], item) {
-				list = list[1:]
-			}
-			if len(list) == 0 {
-				return false
-			}
-			list = list[1:]
+		if inner, _ := below(owned, element); inner.Empty() {
+			values = append(values, atomicValue{path, partOf(rendered, element), partOf(live, element)})
+		} else {
+			values = append(values, atomicValues(path, inner, partOf(rendered, element), partOf(live, element))...)
 		}
-		return true
-	default:
-		return sameScalar(live, rendered)
 	}
+	return values
+}
+
+// partOf returns the field or item that an element names, or nil.
+func partOf(value any, element fieldpath.PathElement) any {
+	if object, isObject := value.(map[string]any); isObject && element.FieldName != nil {
+		return object[*element.FieldName]
+	}
+	list, _ := value.([]any)
+	if at := indexOfItem(list, element); at >= 0 {
+		return list[at]
+	}
+	return nil
+}
+
+// hasMore reports whether a live value has a field that the rendered one lacks.
+func hasMore(live, rendered any) bool {
+	switch live := live.(type) {
+	case map[string]any:
+		object, _ := rendered.(map[string]any)
+		for name, value := range live {
+			if hasMore(value, object[name]) {
+				return true
+			}
+		}
+	case []any:
+		list, _ := rendered.([]any)
+		for n, item := range live {
+			if n >= len(list) || hasMore(item, list[n]) {
+				return true
+			}
+		}
+	}
+	return live != nil && rendered == nil
 }
