@@ -66,6 +66,10 @@ func (p *pass) hideSecretNames(outcome *graph.Outcome) {
 	for n := range outcome.Resources {
 		result := &outcome.Resources[n]
 		p.redactor.Allow(result.ID)
+		if r := p.resource(result.ID, outcome.Variant); r != nil && r.ComputedKind && len(result.Wanted) == 0 && result.Name == "" {
+			// No cluster serves this kind, so it may be any text.
+			result.APIVersion, result.Kind = p.redactor.Clean(result.APIVersion), p.redactor.Clean(result.Kind)
+		}
 		if !p.hasSecretName(result.ID) {
 			continue
 		}

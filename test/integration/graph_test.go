@@ -98,6 +98,17 @@ func TestGraphWakesWhenAKindArrives(t *testing.T) {
 	s.absent(s.ref("Late", "b"))
 }
 
+func TestGraphDoesNotShowAKindThatItTakesFromASecret(t *testing.T) {
+	s := start(t)
+	s.grant("secrets", "get")
+	s.put("Secret", "source", "stringData: {kind: Classified}")
+	graph := s.graph("one", `
+- {id: source, ref: {apiVersion: v1, kind: Secret, metadata: {name: source}}}
+- {id: made, template: {apiVersion: v1, kind: "${string(source.data.kind)}"}}`)
+	s.notReady(graph, "^made: ")
+	assert.NotRegexp(t, "Classified|"+s.text(s.Secret("source"), "data", "kind"), s.json(s.Get(graph).Object["status"]))
+}
+
 func TestGraphScopesAndGates(t *testing.T) {
 	s := start(t)
 	s.grant("configmaps", "*")
