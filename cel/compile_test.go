@@ -69,7 +69,7 @@ func TestProblems(t *testing.T) {
 	for text, want := range map[string]string{
 		`$<‸shema.spec.name>`:                  `unknown name "shema" (did you mean schema?)`,
 		`é ${"é" + ‸nothing}`:                  `unknown name "nothing"; the names here are cache, database, login, replicas, schema`,
-		`echo ${‸HOME}`:                        "set `delimiters: Angle` or write ${\"${HOME}\"}",
+		`echo ${‸HOME}`:                        "write ${\"${HOME}\"} or, in an RGD, set `delimiters: Angle`",
 		`${PORT‸:-80}`:                         "set `delimiters: Angle`",
 		`${it‸'s}`:                             `it's is not valid CEL`,
 		`${size(‸${schema})}`:                  `is not valid CEL`,

@@ -96,7 +96,7 @@ func (c *checker) escapeAdvice() string {
 		return ""
 	}
 	literal := "${" + brief(c.piece.Text) + "}"
-	return fmt.Sprintf("; if %s is meant as text, as in a shell script, set `delimiters: Angle` or write ${%q}", literal, literal)
+	return fmt.Sprintf("; if %s is meant as text, as in a shell script, write ${%q} or, in an RGD, set `delimiters: Angle`", literal, literal)
 }
 
 func (c *checker) reportSyntax(offset int, message string) checked {
