@@ -47,9 +47,13 @@ func (d *Definition) Admit(instance map[string]any, newest *Definition) (view ma
 	// A revision from before reads what was written in its own version, whatever became of that in the current one.
 	inOwnVersion := slices.Contains(converter.Converted(), own)
 	if !inOwnVersion {
-		current = converter.Default(current)
-		if err := newest.checkConverted(current); err != nil {
+		defaulted := converter.Default(current)
+		if err := newest.checkConverted(defaulted); err != nil {
 			return nil, err
+		}
+		// An earlier revision goes by its own defaults.
+		if d == newest {
+			current = defaulted
 		}
 	}
 	if view, err = converter.Convert(current, own); err != nil {
@@ -57,6 +61,9 @@ func (d *Definition) Admit(instance map[string]any, newest *Definition) (view ma
 	}
 	if view = conversion.WithoutRemainders(view); !inOwnVersion {
 		return view, d.checkKnown(view, newest, nil)
+	}
+	if failures := converter.Uncomputed(current, own); len(failures) > 0 {
+		return nil, fmt.Errorf("its revision reads it as %s, to which its spec cannot be converted: %s; correct it, or move it to the newest revision", own, describe(failures))
 	}
 	// The API server has not checked this version if the instance was written in another.
 	schema := newest.schemaIn(own)
@@ -74,11 +81,7 @@ func versionGone(version string) error {
 func (d *Definition) checkConverted(current map[string]any) error {
 	version := d.Kind().Version
 	if from, failures := d.converter.Unconverted(current); len(failures) > 0 {
-		var reasons []string
-		for _, failure := range failures {
-			reasons = append(reasons, fmt.Sprintf("%s: %v", conversion.FieldName(failure.Field), cel.Redact(failure.Err)))
-		}
-		return fmt.Errorf("its spec cannot be converted from %s to %s: %s; correct it in %[1]s, or set the field in %[2]s", from, version, summary(reasons))
+		return fmt.Errorf("its spec cannot be converted from %s to %s: %s; correct it in %[1]s, or set the field in %[2]s", from, version, describe(failures))
 	}
 	if reasons := d.schemaIn(version).Check(current["spec"]); len(reasons) > 0 {
 		return fmt.Errorf("its spec is not valid as %s: %s; correct it", version, summary(reasons))
@@ -102,6 +105,13 @@ func (d *Definition) checkKnown(view map[string]any, newest *Definition, unknown
 	return fmt.Errorf("it sets %s, which its revision does not know; that takes effect once the instance moves to a newer revision", graph.Listed(names))
 }
 
+// LosesFieldsTo reports whether an instance that is written for newest may lack a field that d counts on:
+// the field is gone, has another type, or is now left to a default.
+func (d *Definition) LosesFieldsTo(newest *Definition) bool {
+	version := d.Kind().Version
+	return !slices.Contains(newest.versions, version) || !newest.schemaIn(version).Keeps(d.schemaIn(version))
+}
+
 // schemaIn returns the spec of a served version. Most definitions never need one, so it is built on first use.
 func (d *Definition) schemaIn(version string) *conversion.Schema {
 	schema, built := d.schemas.Load(version)
@@ -109,6 +119,14 @@ func (d *Definition) schemaIn(version string) *conversion.Schema {
 		schema, _ = d.schemas.LoadOrStore(version, conversion.NewSchema(conversion.SpecOf(d.CRD(), version)))
 	}
 	return schema.(*conversion.Schema)
+}
+
+func describe(failures []conversion.Failure) string {
+	var reasons []string
+	for _, failure := range failures {
+		reasons = append(reasons, fmt.Sprintf("%s: %v", conversion.FieldName(failure.Field), cel.Redact(failure.Err)))
+	}
+	return summary(reasons)
 }
 
 func summary(reasons []string) string {

@@ -116,6 +116,16 @@ schema:
       renamed: {count: crew.size}
       toCurrent: {size: "${int(self.spec.size)}"}
       fromCurrent: {size: "${string(self.spec.size)}"}`)
+	const textual = `
+schema:
+  spec: {count: %s}
+  previousVersions:
+    - apiVersion: v1alpha1
+      spec: {count: integer, size: string, limits: object}
+      dropped: [size, limits]
+      toCurrent: {count: "${self.spec.count}x"}
+      fromCurrent: {count: "${int(self.spec.count)}"}`
+	plain, defaulted := compile(t, fmt.Sprintf(textual, "string")), compile(t, fmt.Sprintf(textual, "string | default=many"))
 	for name, tc := range map[string]struct {
 		revision, newest         *frontend.Definition
 		version, spec, view, err string
@@ -126,6 +136,9 @@ schema:
 		"a pinned revision":                {first, newest, "v1", `{crew: {size: 2, chief: Ada}}`, `{count: 2}`, ""},
 		"a field of the newer version":     {first, newest, "v1", `{crew: {size: 2, chief: Bo}}`, `{count: 2}`, "spec.crew.chief"},
 		"pinned, and unconvertible":        {first, newest, "v1alpha1", `{size: s3cret}`, `{size: s3cret}`, ""},
+		"a failed way back":                {first, plain, "v1", `{count: s3cret}`, ``, "as v1alpha1, to which its spec cannot be converted: spec.count"},
+		"unless the value was written so":  {first, plain, "v1alpha1", `{count: 2}`, `{count: 2}`, "spec.count"},
+		"a later revision's default":       {plain, defaulted, "v1", `{}`, `{}`, ""},
 		"an old version is defaulted":      {newest, newest, "v1alpha1", `{count: 2}`, `{crew: {size: 2, chief: Ada}}`, ""},
 		"the current schema holds":         {newest, newest, "v1alpha1", `{count: 10}`, ``, "spec.crew.size: should be less than or equal to 9"},
 		"the current rules hold":           {newest, newest, "v1alpha1", `{size: "13"}`, ``, "unlucky"},

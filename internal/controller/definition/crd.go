@@ -160,6 +160,15 @@ func (c *Controller) installCRD(ctx context.Context, d snapshot, g *frontend.Def
 	}
 	want := labelled(g.CRD(), d.rgd)
 	want.Annotations = overlaid(want.Annotations, map[string]string{annotationPermission: permission.nextRecord()})
+	var live apiextensionsv1.CustomResourceDefinition
+	if d.crd != nil {
+		if err := d.crd.object.Decode(&live); err != nil {
+			return crdResult{crd: d.crd, refused: err}
+		}
+	}
+	if d.isGradual() && withholdDefaults(&live, want) {
+		g = nil // The CRD has to be written once more, at the end of the rollout.
+	}
 	var err error
 	if want.Spec.Conversion, err = c.conversionFor(ctx, want.Name, rulesDigest(want)); errors.Is(err, webhook.ErrNoAddress) {
 		return crdResult{crd: d.crd, refused: err}
@@ -168,10 +177,6 @@ func (c *Controller) installCRD(ctx context.Context, d snapshot, g *frontend.Def
 	}
 	if d.crd == nil {
 		return c.writeCRD(ctx, d, c.Client.Create, want, g)
-	}
-	var live apiextensionsv1.CustomResourceDefinition
-	if err := d.crd.object.Decode(&live); err != nil {
-		return crdResult{crd: d.crd, refused: err}
 	}
 	next := merged(&live, want, d.history)
 	if sameCRD(&live, next) {

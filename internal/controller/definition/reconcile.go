@@ -72,6 +72,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) error {
 		return lookupErr
 	}
 
+	d, holdErr := c.holdForLostInstances(ctx, d)
 	d, disownErr := c.disownCRD(ctx, d)
 	d, webhookErr := c.pointAtWebhook(ctx, d)
 	d, verdict, acceptErr := c.accept(ctx, d, graphs)
@@ -83,7 +84,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) error {
 	migration, migrateErr := c.migrate(ctx, s, d)
 	d, recordErr := c.recordHistory(ctx, d)
 	tidyErr := c.tidyRevisions(ctx, s, d, graphs)
-	retry := errors.Join(lookupErr, disownErr, webhookErr, acceptErr, shareErr, rollErr, migrateErr, recordErr, tidyErr)
+	retry := errors.Join(lookupErr, holdErr, disownErr, webhookErr, acceptErr, shareErr, rollErr, migrateErr, recordErr, tidyErr)
 
 	var blockers string
 	if d.object.Deleting {

@@ -136,7 +136,18 @@ func (c *Controller) markSpared(ctx context.Context, s *state, d snapshot) error
 	return nil
 }
 
-// Restored reports whether a revision's rollout began under an earlier definition of the same name.
+// holdForLostInstances takes the deletion of the CRD in mid-rollout for the start of a restore.
+// The rollout would otherwise end for want of instances, and all would come back on the new revision.
+func (c *Controller) holdForLostInstances(ctx context.Context, d snapshot) (snapshot, error) {
+	if !d.history.RollingOut() || d.crd != nil && !d.crd.object.Deleting || Restored(d.history.Newest(), d.rgd.UID) {
+		return d, nil
+	}
+	newest, err := c.patchRevision(ctx, d.history.Newest(), kube.Metadata{Annotations: map[string]*string{revision.AnnotationRestored: new("true")}})
+	d.history = d.history.With(newest)
+	return d, err
+}
+
+// Restored reports whether a revision's rollout began under an earlier definition of the same name, or an earlier CRD.
 func Restored(r revision.Stored, definition types.UID) bool {
 	return r.Unfinished() && (!r.OwnedBy(definition) || r.Object.Annotation(revision.AnnotationRestored) != "")
 }
@@ -149,9 +160,9 @@ func AwaitedInstances(rgd *api.ResourceGraphDefinition, r revision.Stored, prese
 	case !Restored(r, rgd.UID):
 		return ""
 	case err != nil:
-		return fmt.Sprintf("revision %d was restored before it had reached all instances; when the restore has ended, run: weft rollout resume %s", r.Number, rgd.Name)
+		return fmt.Sprintf("the instances were lost before revision %d had reached them all; when the restore has ended, run: weft rollout resume %s", r.Number, rgd.Name)
 	case present < expected:
-		return fmt.Sprintf("revision %d was restored before it had reached all instances, and only %d of %d are back; if the rest are gone for good, run: weft rollout resume %s", r.Number, present, expected, rgd.Name)
+		return fmt.Sprintf("the instances were lost before revision %d had reached them all, and only %d of %d are back; if the rest are gone for good, run: weft rollout resume %s", r.Number, present, expected, rgd.Name)
 	default:
 		return ""
 	}

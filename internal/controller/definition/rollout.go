@@ -3,7 +3,6 @@ package definition
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ func (c *Controller) roll(ctx context.Context, s *state, d snapshot, v verdict) 
 
 	objects, instances := fleet(s)
 	others, silent := sharedByOthers[rollout.Tally](c.Shards, d, sharedTally)
-	target := targetOf(d, len(instances), others, silent)
+	target := targetOf(d, int(rollout.Staying(instances)), others, silent)
 	plan := rollout.Next(spec, target, instances, now)
 	d, err := c.shareTally(ctx, d, plan.Tally)
 	if err == nil && c.Shards.isPrimary() {
@@ -93,15 +92,15 @@ func rolloutStatus(said *api.RolloutStatus, plan rollout.Plan) *api.RolloutStatu
 	return &plan.Status
 }
 
-// fleet returns the instances that take part in a rollout, as objects and as the planner sees them.
+// fleet returns the instances, as objects and as the planner sees them.
 func fleet(s *state) ([]*kube.Object, []rollout.Instance) {
-	objects := slices.DeleteFunc(s.served.Instances(), func(object *kube.Object) bool { return object.Deleting })
+	objects := s.served.Instances()
 	instances := make([]rollout.Instance, len(objects))
 	for n, object := range objects {
 		_, pinned := rollout.Pin(object)
 		instances[n] = rollout.Instance{
 			Namespace: object.Namespace, Name: object.Name, Labels: object.Labels(), Generation: object.Generation,
-			Pinned: pinned, Assignment: s.served.Definition().AssignmentOf(object), Progress: s.served.Progress(object),
+			Pinned: pinned, Deleting: object.Deleting, Assignment: s.served.Definition().AssignmentOf(object), Progress: s.served.Progress(object),
 		}
 	}
 	return objects, instances

@@ -20,7 +20,7 @@ func Serving(rgd *api.ResourceGraphDefinition, history revision.History) *instan
 	serving.Confirmed, serving.Gradual = rgd.Annotations[api.AnnotationConfirmDelete], rgd.Spec.Rollout != nil
 	for _, r := range history {
 		serving.Revisions[r.Number] = instance.Revision{
-			Number: r.Number, Hash: r.Hash, Account: r.Account,
+			Number: r.Number, Hash: r.Hash, Account: r.Account, CrossNamespace: r.CrossNamespace,
 			Inherited: takeover.InheritedRevision(r.Number, r.Object.Label(api.LabelVersion)),
 		}
 	}

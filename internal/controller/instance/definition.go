@@ -40,9 +40,10 @@ type Revision struct {
 	Hash   string
 	// Inherited says that the definition is as kro last served it.
 	Inherited bool
-	// Account is the spec's serviceAccountName.
-	Account  string
-	Compiler Compiler
+	// Account, which is the spec's serviceAccountName, and CrossNamespace are the rights that it acts with.
+	Account        string
+	CrossNamespace api.CrossNamespace
+	Compiler       Compiler
 }
 
 // Compiler returns the graph of a revision, compiling it when it is first needed.
@@ -105,7 +106,7 @@ func (d *Definition) RevisionOf(instance *kube.Object) (Revision, error) {
 	}
 	if number < d.Complete {
 		// Whoever may edit an instance may pin it, and must not get back rights that the definition has given up.
-		revision.Account = complete.Account
+		revision.Account, revision.CrossNamespace = complete.Account, complete.CrossNamespace
 	}
 	return revision, nil
 }

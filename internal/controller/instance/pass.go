@@ -32,6 +32,8 @@ type pass struct {
 	*owners.Pass
 	*handler
 	revision resolved
+	// misfit says that the instance's spec cannot be read in full as its revision has it.
+	misfit bool
 }
 
 // resolved is the revision that serves an instance.
@@ -46,7 +48,7 @@ func (r resolved) program() *graph.Program {
 	if r.compiled == nil {
 		return nil
 	}
-	return r.compiled.Program
+	return r.compiled.WithCrossNamespace(r.CrossNamespace)
 }
 
 func (h *handler) Close() {}
@@ -56,6 +58,7 @@ func (h *handler) Plan(ctx context.Context, shared *owners.Pass) owners.Plan {
 	revision := definition.resolve(ctx, instance, shared.IsDeleted())
 	p := &pass{Pass: shared, handler: h, revision: revision}
 	owner, unready := p.owner(ctx, definition)
+	p.misfit = unready != nil
 	plan := owners.Plan{Program: revision.program(), Owner: owner, Err: revision.err, Report: p.report}
 	if owner.View == nil {
 		plan.Err = cmp.Or(plan.Err, unready)

@@ -100,6 +100,9 @@ func (p *pass) noteProgress(revision int64, verdict report.Problem, result engin
 		Failed:      verdict.State == api.InstanceError && (verdict.Reason == api.ReasonResourceFailed || verdict.Reason == api.ReasonReadyTimeout),
 		Unconfirmed: verdict.Reason == api.ReasonDeletionUnconfirmed,
 	}
+	if r := p.revision; !progress.Ready && r.newest != nil {
+		progress.Outgrown = p.misfit || r.compiled.LosesFieldsTo(r.newest)
+	}
 	last := p.progress.Load()
 	if last != nil && last.Revision == progress.Revision {
 		progress.LastReady = last.LastReady

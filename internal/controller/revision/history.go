@@ -21,10 +21,11 @@ import (
 type Stored struct {
 	Object *kube.Object
 
-	Number      int64
-	Kind        graph.Kind
-	Account     string
-	CRDMetadata *api.CRDMetadata
+	Number         int64
+	Kind           graph.Kind
+	Account        string
+	CrossNamespace api.CrossNamespace
+	CRDMetadata    *api.CRDMetadata
 	// Hash goes by the content, since the label of kro's revisions may have been computed otherwise.
 	Hash string
 	// Behaviour is the hash of the spec without the fields of an instance's spec.
@@ -47,7 +48,7 @@ func Read(object *kube.Object) (Stored, error) {
 	spec := r.Spec.Snapshot.Spec
 	return Stored{
 		Object: object, Number: r.Spec.Revision, Kind: frontend.InstanceKind(r.Definition()),
-		Account: spec.ServiceAccountName, CRDMetadata: spec.Schema.Metadata,
+		Account: spec.ServiceAccountName, CrossNamespace: spec.CrossNamespace, CRDMetadata: spec.Schema.Metadata,
 		Hash: Hash(spec), Behaviour: Behaviour(spec), Order: Order(spec),
 	}, nil
 }

@@ -19,7 +19,7 @@ const (
 	// AnnotationInstances on an unfinished revision counts the instances that it
 	// has to reach. After a restore it tells whether all of them are back.
 	AnnotationInstances = kube.InternalPrefix + "instances"
-	// AnnotationRestored marks an unfinished revision that was issued for an earlier definition of the same name.
+	// AnnotationRestored marks an unfinished revision that was issued for an earlier definition of the same name, or an earlier CRD.
 	AnnotationRestored = kube.InternalPrefix + "restored"
 )
 

@@ -23,6 +23,8 @@ type Progress struct {
 	Revision, Generation int64
 	// Ready is Weft's own verdict, whatever conditions the author builds.
 	Ready bool
+	// Outgrown says that it may be unready only because its revision does not fit the newest schema.
+	Outgrown bool
 	// Stale says that a child's status is still that of its earlier spec.
 	Stale bool
 	// Failed says that it is in ERROR for a reason that waiting does not mend: ResourceFailed or ReadyTimeout.
@@ -41,6 +43,7 @@ type Instance struct {
 	Labels          labels.Set
 	Generation      int64
 	Pinned          bool
+	Deleting        bool
 	Assignment      Assignment
 	// Progress is nil until the instance has had a pass.
 	Progress *Progress
@@ -86,7 +89,7 @@ func Next(spec *api.Rollout, target Target, instances []Instance, now time.Time)
 	settings, mistakes := parse(spec)
 	if len(mistakes) > 0 {
 		// Everything counts as in flight, so that no other process takes this for an end.
-		total := int32(len(instances))
+		total := Staying(instances)
 		return Plan{Tally: Tally{Total: total, InFlight: total}, Status: api.RolloutStatus{
 			State: api.RolloutHalted, Message: mistakes[0].Error(), Revision: target.Revision, CompleteRevision: target.Complete, Total: total,
 		}}
@@ -136,16 +139,21 @@ func statusOf(all Tally, spec *api.Rollout, settings settings, target Target, no
 		Total: all.Total, Updated: all.Updated, Ready: all.Ready, InFlight: all.InFlight, Pinned: all.Pinned,
 	}
 	opens := nextOpening(settings.windows, now)
+	closed, unmoved := !opens.IsZero() && !target.IgnoreWindows, all.waiting()
+	if spec.Paused || closed {
+		// To complete the rollout now would move these, and run the new revision's hooks on them.
+		unmoved += all.Leaving
+	}
 	switch failures, cause := halt(all, target.Revision, settings.deadline); {
 	case len(failures) > 0:
 		status.State, status.Failures, status.Message = api.RolloutHalted, failures, cause
 	case target.Held != "":
 		status.State, status.Message = api.RolloutHalted, target.Held
-	case target.Revision == target.Complete, all.waiting() == 0 && all.InFlight == 0 && target.Silent == "":
+	case target.Revision == target.Complete, unmoved == 0 && all.InFlight == 0 && target.Silent == "":
 		status.State, status.CompleteRevision = api.RolloutComplete, target.Revision
 	case spec.Paused:
 		status.State, status.Message = api.RolloutPaused, "spec.rollout.paused is true"
-	case !opens.IsZero() && !target.IgnoreWindows && all.waiting() > 0:
+	case closed && unmoved > 0:
 		status.State, status.NextWindow = api.RolloutWaiting, new(metav1.NewTime(opens))
 		status.Message = "the next window opens on " + opens.Format("Mon, 2 Jan 2006 at 15:04 MST")
 	default:

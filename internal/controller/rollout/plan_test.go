@@ -23,6 +23,7 @@ var noon = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 var traits = map[string]func(*rollout.Instance){
 	"canary":      func(i *rollout.Instance) { i.Labels = map[string]string{"tier": "canary"} },
 	"pinned":      func(i *rollout.Instance) { i.Pinned = true },
+	"deleting":    func(i *rollout.Instance) { i.Deleting = true },
 	"unready":     func(i *rollout.Instance) { i.Progress.Ready, i.Progress.Message = false, "app: no Pods" },
 	"failed":      func(i *rollout.Instance) { i.Progress.Ready, i.Progress.Failed = false, true },
 	"unconfirmed": func(i *rollout.Instance) { i.Progress.Ready, i.Progress.Unconfirmed = false, true },
@@ -118,6 +119,10 @@ func TestNext(t *testing.T) {
 		"and takes none for a failure":            {two, "a:moved:longAgo:unseen b", progressing, ""},
 		"a pinned instance is left out":           {one, "a:pinned:unseen b:moved", api.RolloutComplete, ""},
 		"the last one must be Ready too":          {one, "a:moved b:moved:unready", progressing, ""},
+		"one that is being deleted is left out":   {one, "a:deleting:unseen b:moved", api.RolloutComplete, ""},
+		"but a pause keeps it on its revision":    {`paused: true`, "a:deleting", api.RolloutPaused, ""},
+		"and so does a closed window":             {closed, "a:deleting b:moved", api.RolloutWaiting, ""},
+		"unless it has been moved":                {closed, "a:deleting:moved", api.RolloutComplete, ""},
 		"no instances":                            {one, "", api.RolloutComplete, ""},
 		"a bad selector moves nothing":            {`stages: [{selector: {matchExpressions: [{key: a, operator: Near}]}}]`, "a", api.RolloutHalted, ""},
 	} {

@@ -18,6 +18,8 @@ type Tally struct {
 	Ready    int32 `json:"ready,omitempty"`
 	InFlight int32 `json:"inFlight,omitempty"`
 	Pinned   int32 `json:"pinned,omitempty"`
+	// Leaving counts the instances that are being deleted on an earlier revision. They are in no other count.
+	Leaving int32 `json:"leaving,omitempty"`
 	// Stage is the first that has not finished.
 	Stage int `json:"stage"`
 	// Next is the best rank among the instances that could move in that stage, or 0 if there is none.
@@ -63,7 +65,7 @@ func (t Tally) waiting() int32 { return t.Total - t.Pinned - t.Updated }
 func (t Tally) plus(other Tally) Tally {
 	return Tally{
 		Total: t.Total + other.Total, Updated: t.Updated + other.Updated, Ready: t.Ready + other.Ready,
-		InFlight: t.InFlight + other.InFlight, Pinned: t.Pinned + other.Pinned,
+		InFlight: t.InFlight + other.InFlight, Pinned: t.Pinned + other.Pinned, Leaving: t.Leaving + other.Leaving,
 		Stage: min(t.Stage, other.Stage), Unknown: max(t.Unknown, other.Unknown),
 		Unconfirmed: t.Unconfirmed.plus(other.Unconfirmed.Count, other.Unconfirmed.First...),
 		Failed:      t.Failed.plus(other.Failed.Count, other.Failed.First...),
@@ -108,12 +110,27 @@ type census struct {
 	due time.Time
 }
 
+// Staying counts the instances that are not being deleted.
+func Staying(instances []Instance) (count int32) {
+	for _, instance := range instances {
+		if !instance.Deleting {
+			count++
+		}
+	}
+	return count
+}
+
 func takeCensus(instances []Instance, settings settings, target Target, now time.Time) census {
-	c := census{Tally: Tally{Total: int32(len(instances)), Stage: len(settings.stages)}}
+	c := census{Tally: Tally{Total: Staying(instances), Stage: len(settings.stages)}}
 	for index, instance := range instances {
-		if instance.Pinned {
+		switch {
+		case instance.Deleting:
+			if !instance.Pinned && instance.Assignment.Revision != target.Revision {
+				c.Leaving++
+			}
+		case instance.Pinned:
 			c.Pinned++
-		} else {
+		default:
 			c.count(candidate{Instance: instance, index: index, stage: settings.stageOf(instance)}, target, settings.deadline, now)
 		}
 	}
@@ -130,8 +147,8 @@ func (c *census) count(i candidate, target Target, deadline time.Duration, now t
 	ready := arrived && progress.Ready && !progress.Stale && progress.Generation == i.Generation
 
 	if assigned != target.Revision {
-		// An edit of the spec that is still on its way does not take away the rollout's protection.
-		i.wasReady = i.Assignment.WasReady || i.Assignment.Revision == 0 && (progress.Ready || target.Restored)
+		// An edit of the spec that is still on its way does not take away the rollout's protection, and nor does the new schema.
+		i.wasReady = i.Assignment.WasReady || i.Assignment.Revision == 0 && (progress.Ready || progress.Outgrown || target.Restored)
 		i.broken = i.Assignment.WasReady && !ready || i.Assignment.Revision != 0 && progress.Unconfirmed
 		c.candidates, c.Stage = append(c.candidates, i), min(c.Stage, i.stage)
 		return

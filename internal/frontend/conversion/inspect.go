@@ -19,18 +19,32 @@ func (c *Converter) Unconverted(object map[string]any) (from string, failures []
 		}
 		l := c.previous[name]
 		spec, failures := l.toCurrent.apply(c.step(object, l.fromCurrent, l.toCurrent))
-		failures = slices.DeleteFunc(failures, func(f Failure) bool {
-			field := path(f.Field)
-			if i := slices.Index(field, every); i >= 0 {
-				field = field[:i]
-			}
-			return !equal(get(c.current.defaulted(object["spec"]), field), get(c.current.defaulted(spec), field))
-		})
-		if len(failures) > 0 {
+		if failures = unmended(failures, c.current.defaulted(spec), c.current.defaulted(object["spec"])); len(failures) > 0 {
 			return name, failures
 		}
 	}
 	return "", nil
+}
+
+// Uncomputed returns the fields that a previous version of a current object lacks because they could not be computed.
+func (c *Converter) Uncomputed(object map[string]any, version string) []Failure {
+	l := c.previous[version]
+	spec, failures := l.fromCurrent.apply(object)
+	if len(failures) == 0 {
+		return nil
+	}
+	return unmended(failures, spec, c.step(object, l.fromCurrent, l.toCurrent)["spec"])
+}
+
+// unmended returns the failures of a mapping whose fields the actual spec still has as the mapping left them.
+func unmended(failures []Failure, mapped, actual any) []Failure {
+	return slices.DeleteFunc(failures, func(f Failure) bool {
+		field := path(f.Field)
+		if i := slices.Index(field, every); i >= 0 {
+			field = field[:i]
+		}
+		return !equal(get(actual, field), get(mapped, field))
+	})
 }
 
 // Change is a field that a round trip without annotations does not give back.

@@ -48,6 +48,9 @@ func SpecOf(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiexte
 // Default returns a copy of a spec as the API server would default it.
 func (s *Schema) Default(spec any) any { return s.version.defaulted(spec) }
 
+// Keeps reports whether it has every field of another schema, with the same type and no new default.
+func (s *Schema) Keeps(other *Schema) bool { return s.version.shape.keeps(other.version.shape) }
+
 // Check returns the reasons for which an API server would refuse a defaulted
 // spec in a new object. They quote no value, since it may be sensitive.
 func (s *Schema) Check(spec any) []string {

@@ -62,6 +62,8 @@ type shape struct {
 	open bool
 	// keys are the fields that tell the items of a list apart.
 	keys []string
+	// defaulted marks a field that has a default.
+	defaulted bool
 }
 
 const (
@@ -75,6 +77,7 @@ var anyShape = &shape{kind: kindAny, open: true}
 
 func shapeOf(props *apiextensionsv1.JSONSchemaProps) *shape {
 	s := &shape{kind: simpleschema.TypeName(props), keys: props.XListMapKeys, open: props.XPreserveUnknownFields != nil && *props.XPreserveUnknownFields}
+	s.defaulted = props.Default != nil
 	if element := simpleschema.Element(props); element != nil {
 		if s.element = shapeOf(element); s.kind == kindObject {
 			s.kind = kindMap
@@ -95,6 +98,18 @@ func shapeOf(props *apiextensionsv1.JSONSchemaProps) *shape {
 func (s *shape) same(other *shape) bool {
 	return s.kind == other.kind && s.open == other.open && maps.EqualFunc(s.fields, other.fields, (*shape).same) &&
 		(s.element == nil || other.element != nil && s.element.same(other.element))
+}
+
+func (s *shape) keeps(other *shape) bool {
+	if s == nil || s.kind != other.kind {
+		return false
+	}
+	for name, field := range other.fields {
+		if now := s.fields[name]; !now.keeps(field) || now.defaulted && !field.defaulted {
+			return false
+		}
+	}
+	return other.element == nil || s.element.keeps(other.element)
 }
 
 // freeForm reports whether the shape says nothing of what an object holds.
