@@ -151,6 +151,18 @@ previousVersions: [{apiVersion: v1alpha1, spec: {size: string}, toCurrent: {size
 	assert.Empty(t, failures)
 }
 
+func TestAnObjectWithoutASpecGetsWhatNeedsNone(t *testing.T) {
+	c := converter(t, `
+spec: {size: integer, tier: string, title: string}
+previousVersions: [{apiVersion: v1alpha1, spec: {size: integer}, toCurrent: {tier: legacy, title: "${self.metadata.name}"}}]`)
+	bare := instance("v1alpha1", nil)
+	delete(bare, "spec")
+	converted := convert(t, c, bare, "v1")
+	assert.Equal(t, fields(t, `{tier: legacy, title: one}`), converted["spec"])
+	assert.Equal(t, bare, convert(t, c, converted, "v1alpha1"))
+	assert.NotContains(t, convert(t, converter(t, app), bare, "v1"), "spec")
+}
+
 func TestBadAnnotationsAreIgnored(t *testing.T) {
 	c := converter(t, app)
 	for _, text := range []string{

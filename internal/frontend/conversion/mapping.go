@@ -57,11 +57,8 @@ type Failure struct {
 
 var errMisfit = errors.New("the value does not fit the field's type")
 
-// apply returns the target's spec, which is nil for an object without one.
+// apply returns the target's spec, which may be nil. An object without a spec still gets the constants, and what is computed from its metadata.
 func (m *mapping) apply(object map[string]any) (spec any, failures []Failure) {
-	if object["spec"] == nil {
-		return nil, nil
-	}
 	for _, move := range m.moves {
 		spec = move.transfer(object["spec"], move.from, spec, move.to, &failures)
 	}
