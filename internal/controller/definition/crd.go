@@ -97,7 +97,9 @@ func readCRD(d snapshot, object *kube.Object) (*installed, error) {
 		storedVersions: crd.Status.StoredVersions, storageVersion: storageVersion(&crd),
 		rulesDigest: rulesDigest(&crd), conversion: crd.Spec.Conversion,
 	}
-	if names := apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted); names != nil && names.Status == apiextensionsv1.ConditionFalse {
+	// The API server leaves the condition False when the names go back to those that it has accepted.
+	names := apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted)
+	if names != nil && names.Status == apiextensionsv1.ConditionFalse && !reflect.DeepEqual(crd.Spec.Names, crd.Status.AcceptedNames) {
 		found.unusable = fmt.Errorf("a name of CRD %s is taken: %s; choose another in spec.schema", crd.Name, names.Message)
 	}
 	if object.Deleting {
@@ -125,6 +127,9 @@ func (i *installed) readAs(version string) *installed {
 func CheckOwner(crd *apiextensionsv1.CustomResourceDefinition, definition *api.ResourceGraphDefinition) error {
 	owned, labelled := crd.Labels[api.LabelOwned]
 	switch owner := crd.Labels[api.LabelDefinitionName]; {
+	case owner == "" && definition.Status.LastIssuedRevision > 0:
+		return fmt.Errorf("CRD %s has lost this definition's labels, or is now somebody else's, so no instance is served; to take it back: kubectl label --overwrite crd %[1]s %s=true %s=%s",
+			crd.Name, api.LabelOwned, api.LabelDefinitionName, kube.LabelValue(definition.Name))
 	case owned != "true" && (labelled || crd.Labels[api.LabelManagedBy] != "kro") || owner == "":
 		return fmt.Errorf("CRD %s exists and was not made from a ResourceGraphDefinition; choose another kind or group", crd.Name)
 	case takeover.MayBeHashed(definition.Name) && definition.UID != "" && takeover.DefinitionServedByKro(crd.Labels) == definition.UID:
