@@ -149,3 +149,20 @@ func TestDiffShowsAMoveAsOne(t *testing.T) {
 		assert.Equal(t, uid, u.Get(u.Secret("db-login")).GetUID())
 	}
 }
+
+func TestDiffHoldsBackWhatDependsOnAFailure(t *testing.T) {
+	u := newUser(t)
+	u.Active(u.Apply(innerDefinition))
+	definition := u.edited(app, "# resources", configMap("after", "dependsOn: [config],", "data: {k: old, l: old}")+"\n    "+configMap("apart", "", "data: {k: old}")+`
+    - {id: inner, dependsOn: [after], template: {apiVersion: {{ns}}.test/v1, kind: Inner, metadata: {name: db}, spec: {value: old, wanted: true, fixed: f}}}`)
+	u.serve(definition, "a")
+	edit := u.edited(definition, ": old", ": new")
+	assert.NotContains(t, u.diff(1, u.edited(edit, "health: good", "health: soon")), "held")
+
+	shown := u.diff(1, u.edited(edit, "release: one", `release: one, "no key": x`))
+	assert.Contains(t, shown, "  change apart (ConfigMap)\n")
+	assert.Contains(t, shown, "  held: change after (ConfigMap), which waits while config fails\n      ~ data.k: \"old\" -> \"new\"\n")
+	assert.Contains(t, shown, "  held: change inner (Inner), which waits while config fails\n")
+	assert.Contains(t, shown, ", which waits while config of App NS/a fails\n")
+	assert.Contains(t, shown, "1 would fail, 1 to change, 3 held.")
+}

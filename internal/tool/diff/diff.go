@@ -57,8 +57,9 @@ type subject struct {
 	object, live *kube.Object
 	// given says that the instance itself changes, or is among the inputs.
 	given bool
-	// parent is the instance that it is nested in, if that changes it.
+	// parent is the instance that it is nested in, if that changes it, and id is its resource there.
 	parent *subject
+	id     string
 	// sensitive says that its spec is made from a Secret's values.
 	sensitive bool
 	// deleted says that its parent would delete it.
@@ -229,7 +230,7 @@ func (d *differ) nestedIn(ctx context.Context, subjects []*subject) (nested []*s
 			}
 			// An instance that is replaced takes its children with it.
 			if kind != nil && (change.Action == engine.Delete || change.Action == engine.Replace) && (change.When == engine.Done || change.When == engine.Later) {
-				nested = append(nested, &subject{kind: kind, object: change.Before, live: change.Before, given: true, deleted: true, parent: s, sensitive: s.sensitive || change.Sensitive})
+				nested = append(nested, &subject{kind: kind, object: change.Before, live: change.Before, given: true, deleted: true, parent: s, id: change.ID, sensitive: s.sensitive || change.Sensitive})
 			}
 			if kind == nil || change.When != engine.Done || change.Action != engine.Create && change.Action != engine.Update {
 				continue
@@ -239,7 +240,7 @@ func (d *differ) nestedIn(ctx context.Context, subjects []*subject) (nested []*s
 					continue
 				}
 			}
-			nested = append(nested, &subject{kind: kind, object: change.After, live: change.Before, given: true, parent: s, sensitive: s.sensitive || change.Sensitive})
+			nested = append(nested, &subject{kind: kind, object: change.After, live: change.Before, given: true, parent: s, id: change.ID, sensitive: s.sensitive || change.Sensitive})
 		}
 	}
 	return nested, nil

@@ -44,7 +44,7 @@ type effect struct {
 	instance, child string
 	// uncertain is set if the effect depends on what cannot be foreseen.
 	uncertain bool
-	// held is set for a deletion that waits to be confirmed, and for what waits with it.
+	// held is set for a deletion that waits to be confirmed, for what waits with it, and for a change behind a failure.
 	held bool
 }
 
@@ -58,14 +58,11 @@ func (d *differ) effectsOn(s *subject) ([]effect, error) {
 	if s.preview == nil {
 		effects = append(effects, s.untried)
 	} else {
-		for _, change := range s.preview.Changes {
-			more, err := s.effectsOf(change)
-			if err != nil {
-				return nil, err
-			}
-			effects = append(effects, more...)
+		changes, err := d.changeEffects(s)
+		if err != nil {
+			return nil, err
 		}
-		effects = slices.Concat(effects, s.preview.moves, d.consequences(s), s.preview.added)
+		effects = slices.Concat(effects, changes, s.preview.moves, d.consequences(s), s.preview.added)
 	}
 	for n := range effects {
 		effects[n].instance = s.String()

@@ -45,6 +45,8 @@ type preview struct {
 	// moves has the objects that it hands over to another instance, and taking the ids of the resources that get one.
 	moves  []effect
 	taking []string
+	// waitsFor has the dependencies of each resource that the controller would not apply at once. It is set only if one fails.
+	waitsFor map[string][]graph.Dependency
 }
 
 // preview runs the engine over an instance with dry runs. It also shows the changes
@@ -81,7 +83,7 @@ func (d *differ) preview(ctx context.Context, t trial, s *subject) (*preview, er
 	if !result.Finished {
 		p.verdict = result.Report().Verdict()
 	}
-	err = d.findMasked(ctx, t, s, p)
+	err = cmp.Or(d.findMasked(ctx, t, s, p), d.findWaiting(ctx, t.compiled, owner, p))
 	p.verdict.Message = p.Clean(p.verdict.Message)
 	return p, err
 }

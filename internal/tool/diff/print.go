@@ -121,7 +121,7 @@ func (g *group) lines(all bool) []string {
 
 func (r *Result) summary() string {
 	affected, objects := map[string]bool{}, map[section]map[string]bool{}
-	uncertain, held := 0, 0
+	uncertain, held := 0, map[string]bool{}
 	for _, e := range r.effects {
 		if e.instance != "" && e.section < unforeseen {
 			affected[e.instance] = true
@@ -132,7 +132,7 @@ func (r *Result) summary() string {
 		}
 		if e.held {
 			if e.child != "" {
-				held++
+				held[e.title+" "+e.place()] = true
 			}
 			continue
 		}
@@ -156,8 +156,8 @@ func (r *Result) summary() string {
 			summary, separator = fmt.Sprintf("%s%s%d %s", summary, separator, count, part.words), ", "
 		}
 	}
-	if held > 0 {
-		summary, separator = fmt.Sprintf("%s%s%d held", summary, separator, held), ", "
+	if len(held) > 0 {
+		summary, separator = fmt.Sprintf("%s%s%d held", summary, separator, len(held)), ", "
 	}
 	if uncertain > 0 {
 		summary += fmt.Sprintf("%s%d perhaps to delete", separator, uncertain)
