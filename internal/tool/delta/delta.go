@@ -7,7 +7,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/pmezard/go-difflib/difflib"
 
@@ -51,6 +53,28 @@ func Masked(d apply.Difference) string {
 
 // Lines words a difference. Every value passes through clean before it is cut into lines.
 func Lines(d apply.Difference, clean func(string) string) []string {
+	lines := word(d, clean)
+	for n := range lines {
+		lines[n] = visible(lines[n])
+	}
+	return lines
+}
+
+// visible writes as escapes the characters that cannot be seen. A value that differs only in a
+// no-break space, a tab or a carriage return would otherwise look the same before and after.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func word(d apply.Difference, clean func(string) string) []string {
 	path := clean(d.Path.String())
 	beforeList, wasList := d.Before.([]any)
 	afterList, isList := d.After.([]any)

@@ -19,6 +19,8 @@ func TestLines(t *testing.T) {
 		"a longer list shows only what is new":    {[]any{"a", "b"}, []any{"a", "a", "b"}, []string{"~ f:", `    + "a"`}},
 		"a text shows only the lines that vary":   {"a\nb\nc", "a\nsecret-1\nc", []string{"~ f:", "    - b", "    + ***"}},
 		"a change that masking hides still shows": {"a\nsecret-1", "a\nsecret-2", []string{"~ f:", "    ~ [redacted]"}},
+		"a no-break space is told from a space":   {"a b", "a\u00a0b", []string{`~ f: "a b" -> "a\u00a0b"`}},
+		"so is one line end from another":         {"a\nb", "a\r\nb", []string{"~ f:", "    - a", `    + a\r`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			differences, err := Between(map[string]any{"f": c.before}, map[string]any{"f": c.after})
