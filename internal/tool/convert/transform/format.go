@@ -64,6 +64,8 @@ func (f verb) noteDifference(at source.Node, kind string) {
 		at.Note("Crossplane prints %%!%s(…) for %s of a value of type %s, and the result has just the value", f.letter, f.text, kind)
 	case kind == "number" && f.letter == "v":
 		at.Note(exponentNote)
+	case f.letter == "q":
+		at.Note(`for %s, Crossplane escapes every character that cannot be printed, and the result only \a, \b, \f, \n, \r, \t and \v`, f.text)
 	}
 }
 
