@@ -74,7 +74,11 @@ hands the running objects to the instance.`,
 			if err != nil {
 				return err
 			}
-			documents, problems = revision.Objects()
+			var unread []*source.Document
+			documents, unread, problems = revision.Objects()
+			for _, d := range unread {
+				printLines(cmd.ErrOrStderr(), fmt.Sprintf("note: left out %s/%s: Helm has not installed it, since the lines of its template end in carriage returns alone", d.Kind(), d.Name()))
+			}
 		}
 		kinds := project.FromDocuments(slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return d.Kind() != "CustomResourceDefinition" }), inputs)
 		if err := failOn(cmd, withoutSource(slices.Concat(problems, kinds.Problems))); err != nil {

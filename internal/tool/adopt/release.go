@@ -47,7 +47,7 @@ func (p *Plan) findReleases(ctx context.Context, client kube.Client, options Opt
 
 // contents returns the objects that helm uninstall would look at.
 func contents(release *helm.Release) []*source.Document {
-	documents, _ := release.Revisions[0].Objects() // Remove reports a manifest that cannot be read.
+	documents, _, _ := release.Revisions[0].Objects() // Remove reports a manifest that cannot be read.
 	return documents
 }
 

@@ -39,3 +39,18 @@ func TestOnlyTheObjectsThatLeaveBecomeComments(t *testing.T) {
 		})
 	}
 }
+
+// Were the second object written out again, helm uninstall would delete a namesake that Helm never made.
+func TestWhatHelmPassesOverIsNotInTheRelease(t *testing.T) {
+	revision := Revision{Manifest: "---\n# Source: a.yaml\nkind: Secret\rmetadata: {name: first}\r---\rkind: Secret\rmetadata: {name: second}\r\n"}
+	installed, unread, problems := revision.Objects()
+	require.Empty(t, problems)
+	require.Len(t, installed, 1)
+	require.Len(t, unread, 1)
+	assert.Equal(t, "second", unread[0].Name())
+
+	edited, _, err := commentOut(revision.Manifest, "why", func(d *source.Document) bool { return d.Name() == "first" })
+	require.NoError(t, err)
+	left, _ := source.Parse("after", []byte(edited))
+	assert.Empty(t, left)
+}
