@@ -46,7 +46,7 @@ func (p *Project) classify(d *source.Document) {
 	for _, refusal := range refusals {
 		problems = append(problems, d.Locate(refusal))
 	}
-	problems = explainRetyped(d, problems)
+	problems = explainInstance(d, def, problems)
 	if failed(problems) {
 		object = nil
 	}
