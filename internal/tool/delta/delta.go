@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -86,16 +84,10 @@ func word(d apply.Difference, clean func(string) string) []string {
 	case d.After == nil:
 		return []string{fmt.Sprintf("- %s: %s", path, clean(value(d.Before)))}
 	case wasList && isList:
-		lines := []string{"~ " + path + ":"}
-		for _, item := range without(beforeList, afterList) {
-			lines = append(lines, "    - "+clean(value(item)))
-		}
-		for _, item := range without(afterList, beforeList) {
-			lines = append(lines, "    + "+clean(value(item)))
-		}
-		return lines
+		return append([]string{"~ " + path + ":"}, changed(values(beforeList), values(afterList), clean)...)
 	case wasText && isText && strings.Contains(beforeText+afterText, "\n"):
-		return append([]string{"~ " + path + ":"}, changedLines(clean(beforeText), clean(afterText))...)
+		was, now := strings.Split(clean(beforeText), "\n"), strings.Split(clean(afterText), "\n")
+		return append([]string{"~ " + path + ":"}, changed(was, now, func(line string) string { return line })...)
 	default:
 		return []string{fmt.Sprintf("~ %s: %s -> %s", path, clean(value(d.Before)), clean(value(d.After)))}
 	}
@@ -109,29 +101,26 @@ func value(v any) string {
 	return strings.TrimSpace(text.String())
 }
 
-// without returns the items that are left when each of others has taken away one equal to it.
-func without(items, others []any) []any {
-	left := slices.Clone(items)
-	for _, other := range others {
-		if at := slices.IndexFunc(left, func(item any) bool { return reflect.DeepEqual(item, other) }); at >= 0 {
-			left = slices.Delete(left, at, at+1)
-		}
+func values(items []any) []string {
+	texts := make([]string, len(items))
+	for n, item := range items {
+		texts[n] = value(item)
 	}
-	return left
+	return texts
 }
 
-func changedLines(before, after string) []string {
-	was, now := strings.Split(before, "\n"), strings.Split(after, "\n")
+// changed lists the entries that go and come. One that has moved does both, since order matters in arguments and in rules.
+func changed(was, now []string, clean func(string) string) []string {
 	var lines []string
 	for _, op := range difflib.NewMatcher(was, now).GetOpCodes() {
 		if op.Tag == 'e' {
 			continue
 		}
 		for _, line := range was[op.I1:op.I2] {
-			lines = append(lines, "    - "+line)
+			lines = append(lines, "    - "+clean(line))
 		}
 		for _, line := range now[op.J1:op.J2] {
-			lines = append(lines, "    + "+line)
+			lines = append(lines, "    + "+clean(line))
 		}
 	}
 	if len(lines) == 0 {

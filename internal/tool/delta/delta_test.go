@@ -17,6 +17,7 @@ func TestLines(t *testing.T) {
 		"a number is told from its text":          {1, "1", []string{`~ f: 1 -> "1"`}},
 		"a new field":                             {nil, "<a>", []string{`+ f: "<a>"`}},
 		"a longer list shows only what is new":    {[]any{"a", "b"}, []any{"a", "a", "b"}, []string{"~ f:", `    + "a"`}},
+		"a longer list shows a new order too":     {[]any{"a", "b"}, []any{"b", "a", "c"}, []string{"~ f:", `    + "b"`, `    - "b"`, `    + "c"`}},
 		"a text shows only the lines that vary":   {"a\nb\nc", "a\nsecret-1\nc", []string{"~ f:", "    - b", "    + ***"}},
 		"a change that masking hides still shows": {"a\nsecret-1", "a\nsecret-2", []string{"~ f:", "    ~ [redacted]"}},
 		"a no-break space is told from a space":   {"a b", "a\u00a0b", []string{`~ f: "a b" -> "a\u00a0b"`}},
