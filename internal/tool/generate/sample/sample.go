@@ -73,8 +73,10 @@ type maker struct {
 func (m *maker) value(s *props, path fieldpath.Path, n int) any {
 	m.made++
 	n += m.attempts[path.String()]
+	// A rule on the whole spec is first tried with other examples, so that it does not cost every field its default.
+	keepsDefault := n == m.attempts["spec"] && n < maxAttempts
 	// An object's {} only stands for the defaults of its fields, which are better spelt out.
-	if s.Default != nil && n == 0 && (len(s.Properties) == 0 || string(s.Default.Raw) != "{}") {
+	if s.Default != nil && keepsDefault && (len(s.Properties) == 0 || string(s.Default.Raw) != "{}") {
 		return decode(*s.Default)
 	}
 	if len(s.Enum) > 0 {

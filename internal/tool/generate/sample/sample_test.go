@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +12,7 @@ import (
 	"example.com/weft/internal/tool/project"
 )
 
-func specFor(t *testing.T, fields string) (any, []diagnostic.Diagnostic) {
+func specFor(t *testing.T, fields string, rules ...string) (any, []diagnostic.Diagnostic) {
 	t.Helper()
 	documents, _ := source.Parse("rgd", []byte(`
 apiVersion: kro.run/v1alpha1
@@ -22,6 +23,7 @@ spec:
     apiVersion: v1
     kind: A
     types: {Port: {name: string | required=true}}
+    validations: [`+strings.Join(rules, ", ")+`]
     spec: {`+fields+`}`))
 	p := project.FromDocuments(documents, project.Options{})
 	require.NoError(t, diagnostic.Err(p.Problems))
@@ -59,4 +61,10 @@ func TestAValueThatCannotBeGuessed(t *testing.T) {
 	_, refusals = specFor(t, `needed: '`+rule+` required=true'`)
 	require.Len(t, refusals, 1)
 	assert.Equal(t, "spec.needed", refusals[0].Path.String())
+}
+
+func TestARuleOnTheSpecLeavesTheDefaults(t *testing.T) {
+	spec, refusals := specFor(t, `image: string | default=nginx, min: integer | default=5, max: integer`, `{rule: self.min <= self.max}`)
+	assert.Empty(t, refusals)
+	assert.Equal(t, map[string]any{"image": "nginx", "min": int64(5), "max": int64(5)}, spec)
 }
