@@ -123,6 +123,8 @@ func TestConvertInstanceWritesAllOrNothing(t *testing.T) {
 	assert.Contains(t, got.stderr, "spec.scale.max has no place in v1alpha1")
 	assert.Equal(t, "a.yaml\n", weft("", "convert", "instance", "a.yaml", "--crds", rgd, "--to", "v1alpha1", "--dry-run").stdout)
 	assert.Contains(t, weft("", "convert", "instance", "a.yaml", "--crds", rgd, "--to", "v2").stderr, "choose from v1, v1alpha1")
+	writeText(t, "b.yaml", "apiVersion: kro.run/v1\nkind: App\nmetadata: {name: b, annotations: {a: \"\u2028\u2028\u2028\"}}\nspec: {}\n")
+	assert.Contains(t, weft("", "convert", "instance", ".", "--crds", rgd, "--to", "v1alpha1").stderr, "b.yaml:3 has an invisible line separator")
 	assert.Equal(t, fits, readText(t, "a.yaml"))
 }
 

@@ -44,6 +44,10 @@ func Rewrite(name string, data []byte, conversions []Conversion) ([]byte, error)
 		}
 		part := lines[start:end]
 		if len(within) > 0 {
+			// The YAML decoder counts these as line breaks, so its positions would not be those of the text.
+			if at := slices.IndexFunc(part, func(line string) bool { return strings.ContainsAny(line, "\u0085\u2028\u2029") }); at >= 0 {
+				return nil, fmt.Errorf("%s:%d has an invisible line separator; remove it, or write it as an escape in double quotes", name, start+at+1)
+			}
 			if part, err = rewriteDocument(part, within); err != nil {
 				return nil, fmt.Errorf("%s:%d: %w", name, start+1, err)
 			}
@@ -79,7 +83,7 @@ func verify(name string, before, after []byte, conversions []Conversion) error {
 		return encode(want) == encode(now.Object)
 	})
 	if !same {
-		return fmt.Errorf("%s cannot be rewritten as it is laid out; write out its anchors and merge keys, or convert it by hand", name)
+		return fmt.Errorf("%s cannot be rewritten as it is laid out; write out its anchors and merge keys, remove duplicate keys, and put --- between its objects, or convert it by hand", name)
 	}
 	return nil
 }
