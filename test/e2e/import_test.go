@@ -125,6 +125,7 @@ func TestImportSaysWhatIsWrong(t *testing.T) {
 		"an impossible name":   {strings.Replace(plain, "name: a", "name: a b", 1), "-", 1, "cannot be the name of a ConfigMap"},
 		"a misspelt field":     {plain + "dat: {}\n", "-", 1, `did you mean "data"`},
 		"an unknown kind":      {"apiVersion: a.io/v1\nkind: Thing\nmetadata: {name: a}\nspec: {b: 1}\n", "-", 0, "kind Thing of a.io/v1 is unknown"},
+		"kapp's copy":          {"apiVersion: v1\nkind: Secret\nmetadata: {name: a, annotations: {kapp.k14s.io/original: '{\"stringData\":{\"old\":\"hunter22\"}}'}}\n", "-", 0, "left out the annotation kapp.k14s.io/original"},
 		"a hook":               {plain + "---\napiVersion: v1\nkind: Pod\nmetadata: {name: t, annotations: {helm.sh/hook: test}}\n", "-", 0, "left out Pod/t"},
 		"a field without path": {"", shop + " --field image", 2, "then a path"},
 		"a field that is not":  {"", shop + " --field a=Deployment:spec.replica", 1, "spec.replica is not set in Deployment/shop-web"},

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/internal/source/fieldpath"
+	"example.com/weft/internal/tool/defaults"
 	"example.com/weft/pkg/api"
 )
 
@@ -30,6 +31,8 @@ type secretValue struct {
 var (
 	// publicKey matches the keys under which Secrets hold words that the other objects have anyway.
 	publicKey = regexp.MustCompile(`(?i)^(.*[-_.])?(user(name)?|host(name)?|port|database|db|dbname|name|namespace|type|provider|region)$`)
+	// copyOfSecret matches the annotation in which a tool such as kapp keeps what it applied. That may have values which are short, or no longer current.
+	copyOfSecret = regexp.MustCompile(`"(data|stringData)"\s*:\s*\{`)
 	// commonValue matches what is bound to occur elsewhere by chance.
 	commonValue = regexp.MustCompile(`^(?s:.{0,3}|true|false|\d{4,5})$`)
 )
@@ -51,6 +54,13 @@ func (c *conversion) removeSecretValues() {
 		}
 		delete(r.template, "data")
 		delete(r.template, "stringData")
+		annotations := mapAt(r.template, "metadata", "annotations")
+		for _, key := range slices.Sorted(maps.Keys(annotations)) {
+			if copyOfSecret.MatchString(fmt.Sprint(annotations[key])) {
+				defaults.RemoveKeys(r.template, nil, "annotations", key)
+				c.notef("%s: left out the annotation %s, which is a copy of it with its values", r, key)
+			}
+		}
 		if len(values) == 0 || r.template["type"] == "kubernetes.io/service-account-token" {
 			continue
 		}
