@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"example.com/weft/graph"
@@ -13,7 +14,7 @@ import (
 )
 
 // Changes words the differences between two specs. A resource or a variant that
-// comes or goes is only named, and what a template puts into a Secret is masked.
+// comes or goes is only named, and what a template or a patch puts into a Secret is masked.
 func Changes(before, after api.DefinitionSpec) ([]string, error) {
 	differences, err := compareSpecs(before, after)
 	secrets := append(secretIDs(before), secretIDs(after)...)
@@ -25,7 +26,7 @@ func Changes(before, after api.DefinitionSpec) ([]string, error) {
 			lines = append(lines, "+ "+d.Path.String())
 		case whole && d.After == nil:
 			lines = append(lines, "- "+d.Path.String())
-		case slices.Contains(secrets, id) && inside[0].Name == "template":
+		case slices.Contains(secrets, id) && (inside[0].Name == "template" || inside[0].Name == "patch"):
 			lines = append(lines, delta.Masked(d))
 		default:
 			lines = append(lines, delta.Lines(d, func(text string) string { return text })...)
@@ -55,9 +56,10 @@ func allResources(spec api.DefinitionSpec) []api.Resource {
 
 func secretIDs(spec api.DefinitionSpec) (ids []string) {
 	for _, resource := range allResources(spec) {
-		var template struct{ Kind string }
-		if json.Unmarshal(resource.Template.Raw, &template) == nil && template.Kind == apply.SecretKind.Kind {
-			ids = append(ids, resource.ID)
+		for _, body := range [][]byte{resource.Template.Raw, resource.Patch.Raw} {
+			if gjson.GetBytes(body, "kind").Str == apply.SecretKind.Kind {
+				ids = append(ids, resource.ID)
+			}
 		}
 	}
 	return ids
