@@ -85,6 +85,8 @@ func TestStatusOfWhatIsNoInstance(t *testing.T) {
 	assert.Contains(t, u.weft(1, "status nothing/a").Stderr, `serves no kind "nothing"`)
 	assert.Contains(t, u.weft(1, "status rgd/{{ns}}").Stderr, "weft rollout status NS")
 	assert.Contains(t, u.weft(1, "status cm").Stderr, "no definition makes the kind ConfigMap")
+	assert.Contains(t, u.weft(1, "status graphrevision").Stderr, "no definition makes the kind GraphRevision")
+	assert.Contains(t, u.weft(1, "status graphrevision/{{ns}}-r00001").Stderr, "is not an instance of a definition")
 	u.weft(2, "status app/")
 }
 

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/weft/internal/kube"
-	"example.com/weft/internal/kube/kinds"
 	"example.com/weft/pkg/api"
 )
 
@@ -42,10 +41,14 @@ func (r Reader) List(ctx context.Context, of []*meta.RESTMapping, namespace stri
 	var all []*Tree
 	for _, kind := range of {
 		gvk := kind.GroupVersionKind
-		if _, builtin := kinds.Builtin(gvk); builtin || gvk.Kind == api.DefinitionKind {
+		objects, err := r.Client.List(ctx, refTo(kind, namespace, ""), "")
+		if r.isForeign(ctx, kind, objects...) {
+			// Among all kinds, this is one that a refused definition names.
+			if len(of) > 1 {
+				continue
+			}
 			return Report{}, fmt.Errorf("no definition makes the kind %s; kubectl get %s lists its objects", gvk.Kind, kind.Resource.Resource)
 		}
-		objects, err := r.Client.List(ctx, refTo(kind, namespace, ""), "")
 		if err != nil {
 			return Report{}, err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"example.com/weft/internal/engine/apply"
 	"example.com/weft/internal/kube"
+	"example.com/weft/internal/kube/catalog"
 	"example.com/weft/internal/kube/kinds"
 	"example.com/weft/pkg/api"
 )
@@ -80,10 +81,23 @@ func (r Reader) Read(ctx context.Context, kind *meta.RESTMapping, namespace, nam
 	if err != nil {
 		return nil, err
 	}
-	if _, builtin := kinds.Builtin(gvk); builtin {
+	if r.isForeign(ctx, kind, object) {
 		return nil, fmt.Errorf("%s %s is not an instance of a definition%s", gvk.Kind, name, ownerHint(object))
 	}
 	return r.expand(ctx, gvk.Kind, object, nil), nil
+}
+
+// isForeign reports whether no definition makes a kind. An instance that the controller has not seen
+// yet looks like any other object, so then the CRD decides, for a user who may read it.
+func (r Reader) isForeign(ctx context.Context, kind *meta.RESTMapping, objects ...*kube.Object) bool {
+	if _, builtin := kinds.Builtin(kind.GroupVersionKind); builtin || kind.GroupVersionKind.Kind == api.DefinitionKind {
+		return true
+	}
+	if len(objects) == 0 || slices.ContainsFunc(objects, isInstance) {
+		return false
+	}
+	crd, err := r.Client.Get(ctx, kube.Ref{Resource: catalog.CRDs, Name: kind.Resource.GroupResource().String()})
+	return err == nil && crd.Label(api.LabelDefinitionName) == ""
 }
 
 func ownerHint(child *kube.Object) string {
