@@ -46,7 +46,7 @@ func toNode(value any, path fieldpath.Path, comments Comments) *yamlv3.Node {
 		for _, name := range slices.SortedFunc(maps.Keys(value), func(a, b string) int {
 			return cmp.Or(cmp.Compare(leadingKeys[a], leadingKeys[b]), cmp.Compare(a, b))
 		}) {
-			key, path := textNode(name), append(path, fieldpath.Step{Name: name})
+			key, path := TextNode(name), append(path, fieldpath.Step{Name: name})
 			if len(comments) > 0 {
 				key.HeadComment = Printable(comments[path.String()])
 			}
@@ -60,7 +60,7 @@ func toNode(value any, path fieldpath.Path, comments Comments) *yamlv3.Node {
 		}
 		return n
 	case string:
-		return textNode(value)
+		return TextNode(value)
 	}
 	text, _ := json.Marshal(value) // What is left of a JSON value is a number, a boolean or null.
 	return &yamlv3.Node{Kind: yamlv3.ScalarNode, Value: string(text)}
@@ -69,7 +69,8 @@ func toNode(value any, path fieldpath.Path, comments Comments) *yamlv3.Node {
 // oldYAML matches what the encoder leaves unquoted, though YAML 1.1 gives it a meaning.
 var oldYAML = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|<<|=|[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?)$`)
 
-func textNode(text string) *yamlv3.Node {
+// TextNode returns a scalar that every reader of YAML takes for this text.
+func TextNode(text string) *yamlv3.Node {
 	n := &yamlv3.Node{Kind: yamlv3.ScalarNode, Tag: "!!str", Value: text}
 	odd := strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
 	// The encoder gets the indentation of a block wrong if it starts with white space.

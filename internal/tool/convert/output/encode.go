@@ -3,13 +3,13 @@ package output
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"example.com/weft/internal/source"
 	"example.com/weft/internal/tool/convert/expr"
 	"example.com/weft/pkg/api"
 )
@@ -109,20 +109,11 @@ func spell(parts []expr.Part, delimiters api.Delimiters) string {
 	return b.String()
 }
 
-var notText = regexp.MustCompile(`(?i)^(y|yes|n|no|on|off|<<)$`)
-
 func scalar(value any) *yaml.Node {
-	text, isText := value.(string)
-	if !isText {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
+	if text, isText := value.(string); isText {
+		return source.TextNode(text)
 	}
-	y := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
-	// The encoder leaves yes, on and << bare, which kubectl does not read as
-	// strings, and misjudges the indentation of a block that starts with space.
-	if notText.MatchString(text) || strings.IndexFunc(text, unicode.IsSpace) == 0 {
-		y.Style = yaml.DoubleQuotedStyle
-	}
-	return y
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 }
 
 // comment wraps each text. It splits at every kind of space, so that none can end the comment.
