@@ -31,7 +31,7 @@ func explainInstance(d *source.Document, def *Definition, problems []diagnostic.
 			plain = append(plain, problem)
 		}
 	}
-	problems = append(masked, explainRetyped(d, plain)...)
+	problems = slices.Concat(masked, explainRetyped(d, plain))
 	// Any line may hold such a value: beside another field, or under a misspelt key.
 	for i := range problems {
 		problems[i].Source = ""
