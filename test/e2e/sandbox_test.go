@@ -65,7 +65,7 @@ func TestSandbox(t *testing.T) {
 	step("a second sandbox in the folder is refused", func(u user) {
 		again := harness.Exec(u.t, u.weft("sandbox", "up", "--dir", u.dir))
 		require.Equal(u.t, 1, again.Code)
-		require.Contains(u.t, again.Stderr, "weft sandbox down")
+		require.Contains(u.t, again.Stderr, "weft sandbox down --dir "+u.dir)
 	})
 	step("the node runs workloads", func(u user) {
 		u.write("agent.yaml", "#\n"+daemonSet)

@@ -57,7 +57,7 @@ func (d Dir) claim() (release func(), err error) {
 	}
 	lock, err := process.TryLock(d.lockFile())
 	if errors.Is(err, process.ErrLocked) {
-		return nil, fmt.Errorf("a sandbox is running in %s; stop it with `weft sandbox down`, or choose another --dir", d)
+		return nil, fmt.Errorf("a sandbox is running in %s; stop it with `weft sandbox down --dir %[1]s`, or choose another --dir", d)
 	}
 	if err != nil {
 		return nil, err
