@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -12,11 +13,28 @@ import (
 	"example.com/weft/internal/source/findings"
 )
 
+// checkedWriter remembers the first write that failed. A command whose output is cut short, as by a full disk, must not report success.
+type checkedWriter struct {
+	io.Writer
+	err atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	if err != nil {
+		w.err.CompareAndSwap(nil, &err)
+	}
+	return n, err
+}
+
 func printProblems(w io.Writer, problems []diagnostic.Diagnostic) {
 	findings.Text(w, problems, paletteFor(w))
 }
 
 func paletteFor(w io.Writer) findings.Palette {
+	if checked, ok := w.(*checkedWriter); ok {
+		w = checked.Writer
+	}
 	file, ok := w.(*os.File)
 	return findings.Palette(ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
 }

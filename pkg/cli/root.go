@@ -40,11 +40,15 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := rootCommand(args[0])
 	root.SetArgs(withTwoDashes(args[1:]))
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	output := &checkedWriter{Writer: stdout}
+	root.SetOut(output)
 	root.SetErr(stderr)
 	addBuiltIns(root)
 	classifyErrors(root)
 	cmd, err := root.ExecuteContextC(ctx)
+	if unwritten := output.err.Load(); unwritten != nil && err == nil {
+		err = failure{fmt.Errorf("the output is incomplete: %w", *unwritten)}
+	}
 	if err == nil {
 		return 0
 	}
