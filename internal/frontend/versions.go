@@ -32,8 +32,12 @@ func (c *definitionCompiler) addPreviousVersions(crd *apiextensionsv1.CustomReso
 		if p.Spec.Object != nil || len(p.Spec.Raw) > 0 && string(p.Spec.Raw) != "null" {
 			root := *version.Schema.OpenAPIV3Schema
 			root.Properties = maps.Clone(root.Properties)
-			root.Properties["spec"] = c.parseSpec(p.Spec, at.Item(i), false)
-			root.XValidations = specRequirement(new(root.Properties["spec"]), false)
+			spec := c.parseSpec(p.Spec, at.Item(i), false)
+			if len(p.ToCurrent.Raw) > 0 && len(spec.Required) == 0 {
+				// A computed field can outlast all others. An apply without a spec then leaves a null, which only a default replaces.
+				spec.Default = &apiextensionsv1.JSON{Raw: []byte("{}")}
+			}
+			root.Properties["spec"], root.XValidations = spec, specRequirement(&spec, false)
 			version.Schema = &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &root}
 		}
 		crd.Spec.Versions, names = append(crd.Spec.Versions, version), append(names, version.Name)

@@ -20,3 +20,15 @@ func TestCRDThatLostItsLabelsSaysHowToGoOn(t *testing.T) {
 	s.Patch(s.crd(), `metadata: {labels: {kro.run/owned: "true", kro.run/resource-graph-definition-name: {{ns}}-app}}`)
 	s.readyApp("one", "")
 }
+
+func TestAnOldManifestWithoutASpecGetsItsConstants(t *testing.T) {
+	s := start(t)
+	s.define(`
+schema:
+  spec: {title: string, tier: string | required=true}
+  previousVersions: [{apiVersion: v1alpha1, spec: {note: string}, renamed: {note: title}, toCurrent: {tier: legacy}}]
+resources: [{id: a, template: {}}]`)
+	s.Ready(s.oldApp("one", "note: a"))
+	s.Apply(`{apiVersion: {{ns}}.test/v1alpha1, kind: App, metadata: {name: one}}`)
+	s.has(s.ref("App", "one"), `spec: {tier: legacy, title: null}`)
+}
