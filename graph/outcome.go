@@ -22,6 +22,8 @@ type Instance struct {
 	// Readiness and CrossNamespace hold where the program states none. Left empty, they are Reported and Deny.
 	Readiness      api.Readiness
 	CrossNamespace api.CrossNamespace
+	// StatedCrossNamespace, if set, takes the place of what the program states. An old revision must not bring back what the definition has given up.
+	StatedCrossNamespace *api.CrossNamespace
 	// Sensitive has the fields of Object that an outer instance fills from a Secret.
 	Sensitive []FieldPath
 	// Deleting asks for the walk that runs the resources with runOn: Delete. The

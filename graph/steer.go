@@ -16,19 +16,10 @@ import (
 // controller's rights in another namespace. This file tells the values that such a
 // person chose from those that the author fixed. The engine then decides what to allow.
 
-// WithCrossNamespace returns the program as if its source had stated that value.
-func (g *Program) WithCrossNamespace(value api.CrossNamespace) *Program {
-	if g.crossNamespace == value {
-		return g
-	}
-	changed := *g
-	changed.crossNamespace = value
-	return &changed
-}
-
 // steered reports whether the instance's side has chosen where in another namespace an item goes.
 func (w *walk) steered(n *node, id Identity) bool {
-	if n.Remote || !w.graph.kind.Namespaced || cmp.Or(w.graph.crossNamespace, w.input.CrossNamespace) == api.CrossNamespaceAllow {
+	stated := *cmp.Or(w.input.StatedCrossNamespace, &w.graph.crossNamespace)
+	if n.Remote || !w.graph.kind.Namespaced || cmp.Or(stated, w.input.CrossNamespace) == api.CrossNamespaceAllow {
 		return false
 	}
 	metadata := n.metadata()

@@ -27,6 +27,8 @@ type Owner struct {
 	Status *api.GraphStatus
 	// Account is the service account, NAME or NAMESPACE/NAME, as which children are read and written. It may be empty.
 	Account string
+	// StatedCrossNamespace is as in graph.Instance.
+	StatedCrossNamespace *api.CrossNamespace
 	// Definition is the name of an instance's definition, and Confirmed the value of its confirm-delete annotation.
 	Definition, Confirmed string
 	// NextDeleteWhen identifies the deleteWhen of a newer revision that the instance is not on yet, if there is one.

@@ -77,8 +77,8 @@ func (p *pass) walk(ctx context.Context, mode mode) *walked {
 	w.mayBeRead = sync.OnceValue(func() bool { return p.mayHaveReaders(ctx) })
 	outcome := p.program.Walk(ctx, graph.Instance{
 		Object: p.owner.View, Variant: p.earlierVariant(), Now: p.now, ReadyAt: p.known.readyAt(),
-		Readiness: p.owner.Readiness, CrossNamespace: p.owner.CrossNamespace, Sensitive: apply.SensitiveFields(p.owner.Object),
-		Deleting: mode == writeHooks, Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
+		Readiness: p.owner.Readiness, CrossNamespace: p.owner.CrossNamespace, StatedCrossNamespace: p.owner.StatedCrossNamespace,
+		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode == writeHooks, Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
 	}, w)
 	result := &walked{Outcome: outcome, visits: w.visits, patches: w.patches, wanted: map[objectKey]string{}, unresolved: map[string]bool{}}
 	for _, resource := range outcome.Resources {

@@ -92,6 +92,17 @@ Changes
 	assert.Equal(t, "No changes, in 1 instance.\n", u.diff(0, instance("App", "a", "{}")), "a refused edit does not serve")
 }
 
+func TestDiffOfAPinnedInstanceGoesByTheCurrentCrossNamespace(t *testing.T) {
+	u := newUser(t)
+	closed := u.edited(app, "# spec", "where: string | default={{ns}}", "# resources",
+		`- {id: out, template: {apiVersion: v1, kind: ConfigMap, metadata: {name: out, namespace: "${schema.spec.where}"}}}`)
+	u.serve(u.edited(closed, "# rollout", "crossNamespace: Allow"))
+	pinned := u.edited(instance("App", "a", "{where: default}"), "name: a", `name: a, annotations: {weft.kro.run/revision: "1"}`)
+	assert.NotContains(t, u.diff(1, pinned), "Failures")
+	u.Active(u.Apply(closed))
+	assert.Regexp(t, "Failures\n  out: .*allow-instances-from", u.diff(1, pinned))
+}
+
 func TestDiffOfWhatIsNew(t *testing.T) {
 	u := newUser(t)
 	definition := u.edited(app, "# resources", "- {id: space, template: {apiVersion: v1, kind: Namespace, metadata: {name: {{ns}}-x}}}\n    "+

@@ -48,7 +48,7 @@ func (r resolved) program() *graph.Program {
 	if r.compiled == nil {
 		return nil
 	}
-	return r.compiled.WithCrossNamespace(r.CrossNamespace)
+	return r.compiled.Program
 }
 
 func (h *handler) Close() {}
@@ -96,7 +96,7 @@ func (p *pass) owner(ctx context.Context, definition *Definition) (owner engine.
 	instance, revision := p.Object(), p.revision
 	owner = p.Owner(ctx, map[string]string{api.LabelDefinitionID: string(definition.UID), api.LabelDefinitionName: kube.LabelValue(definition.Name)})
 	owner.Kind, owner.Definition, owner.Confirmed = definition.Kind, definition.Name, definition.Confirmed
-	owner.Status = cmp.Or(p.Unsaved(), report.GraphOf(instance))
+	owner.Status, owner.StatedCrossNamespace = cmp.Or(p.Unsaved(), report.GraphOf(instance)), new(revision.CrossNamespace)
 	if revision.newest != nil {
 		owner.NextDeleteWhen = revision.newest.DeleteWhen()
 	}

@@ -52,7 +52,7 @@ func (k *servedKind) servingTrial(object *kube.Object, kinds graph.Catalog) (tri
 	if k.live == nil {
 		return trial{}, fmt.Errorf("its definition is new, so there is no revision for %s to name", api.AnnotationRevision)
 	}
-	rgd, serving := k.live.RGD, instance.Revision{Inherited: true, Account: k.live.RGD.Spec.ServiceAccountName}
+	rgd, serving := k.live.RGD, instance.Revision{Inherited: true, Account: k.live.RGD.Spec.ServiceAccountName, CrossNamespace: k.live.RGD.Spec.CrossNamespace}
 	if len(k.live.Revisions) > 0 {
 		var err error
 		if serving, err = definition.Serving(rgd, k.live.Revisions).RevisionOf(object); err != nil {
@@ -73,7 +73,7 @@ func (k *servedKind) servingTrial(object *kube.Object, kinds graph.Catalog) (tri
 		return trial{}, fmt.Errorf("revision %d of ResourceGraphDefinition %s does not compile", serving.Number, rgd.Name)
 	}
 	return trial{
-		compiled: g, newest: k.newestAccepted(kinds), account: serving.Account, inherited: serving.Inherited,
+		compiled: g, newest: k.newestAccepted(kinds), account: serving.Account, crossNamespace: &serving.CrossNamespace, inherited: serving.Inherited,
 		confirmed: k.live.RGD.Annotations[api.AnnotationConfirmDelete],
 	}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/weft/internal/kube"
 	"example.com/weft/internal/takeover"
 	"example.com/weft/internal/target/dryrun"
+	"example.com/weft/pkg/api"
 )
 
 // trial is a revision to try an instance on.
@@ -27,7 +28,9 @@ type trial struct {
 	earlier *frontend.Definition
 	// account and inherited are as in instance.Revision. confirmed is the definition's confirm-delete annotation.
 	account, confirmed string
-	inherited          bool
+	// crossNamespace is nil where the program has the last word.
+	crossNamespace *api.CrossNamespace
+	inherited      bool
 }
 
 // preview is what a pass over an instance would do.
@@ -92,7 +95,8 @@ func (d *differ) preview(ctx context.Context, t trial, s *subject) (*preview, er
 func (d *differ) owner(kind *servedKind, t trial, compiled *frontend.Definition, object *kube.Object) (owner engine.Owner, unready error) {
 	owner = engine.Owner{
 		Kind: kind.Kind, Object: object, Status: report.GraphOf(object), Account: cmp.Or(t.account, d.DefaultAccount), Confirmed: t.confirmed,
-		Settings: engine.Settings{Defaults: d.Defaults, Eager: true},
+		StatedCrossNamespace: t.crossNamespace,
+		Settings:             engine.Settings{Defaults: d.Defaults, Eager: true},
 	}
 	owner.Shard = owner.Record().Shard
 	view, err := apply.View(object)
