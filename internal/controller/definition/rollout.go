@@ -199,6 +199,8 @@ func (c *Controller) finish(ctx context.Context, d snapshot) (snapshot, error) {
 	newest, err := c.patchRevision(ctx, d.history.Newest(), kube.Metadata{Annotations: map[string]*string{
 		revision.AnnotationUnfinished: nil, revision.AnnotationInstances: nil, revision.AnnotationRestored: nil,
 	}})
+	// The CRD may have waited for this, and our own write starts no pass.
+	c.wake(d.rgd.Name)
 	d.history = d.history.With(newest)
 	return d, err
 }
