@@ -78,6 +78,19 @@ func TestRestoreWithoutRevisionsSaysHowToGoOn(t *testing.T) {
 	s.Eventually(s.ConfigMap("b"), `data: {release: bad}`)
 }
 
+func TestHaltHoldsWhenTheCompleteRevisionIsForcedOut(t *testing.T) {
+	s := start(t)
+	rgd := s.haltOnA()
+	saved := s.Get(s.revision(1))
+	s.Delete(s.revision(1))
+	s.letGo(s.revision(1))
+	s.notReady(rgd, `numbered \[1\]`)
+	s.Stays(s.ConfigMap("b"), `data: {release: one}`)
+	s.restore(s.revision(1), saved)
+	s.Eventually(rgd, `status: {state: Active, rollout: {state: Halted}}`)
+	assert.Equal(t, []string{"a"}, s.on("bad"))
+}
+
 func TestHaltedSpecFromGitDoesNotReachRestoredInstances(t *testing.T) {
 	s := startAlone(t)
 	putBack := s.loseAll(s.backupOf(s.haltOnA()))

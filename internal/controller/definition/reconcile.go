@@ -107,12 +107,12 @@ func (c *Controller) load(ctx context.Context, s *state, object *kube.Object) (s
 	if err := object.Decode(d.rgd); err != nil {
 		return d, err
 	}
-	d.hash, d.backup = revision.Hash(d.rgd.Spec), restoredRecord(d.rgd)
 	revisions, err := s.readRevisions()
 	if err != nil {
 		return d, err
 	}
 	d.history = revision.HistoryOf(d.rgd, revisions)
+	d.hash, d.backup = revision.Hash(d.rgd.Spec), restoredRecord(d.rgd, d.history)
 	for _, r := range revisions {
 		if own, _ := d.history.Find(r.Number); own.Object != r.Object {
 			d.strays = append(d.strays, r)

@@ -39,9 +39,14 @@ type historyRecord struct {
 }
 
 // restoredRecord returns a definition's record if it was written before a restore, and otherwise the zero one.
-func restoredRecord(rgd *api.ResourceGraphDefinition) historyRecord {
+// Somebody who forces out the revision that a rollout started from has the same effect as a restore without it.
+func restoredRecord(rgd *api.ResourceGraphDefinition, history revision.History) historyRecord {
 	var record historyRecord
-	if json.Unmarshal([]byte(rgd.Annotations[annotationHistory]), &record) != nil || record.Name != rgd.Name || record.UID == rgd.UID {
+	if json.Unmarshal([]byte(rgd.Annotations[annotationHistory]), &record) != nil || record.Name != rgd.Name {
+		return historyRecord{}
+	}
+	hasLostComplete := len(record.Revisions) > 1 && !slices.ContainsFunc(history, func(r revision.Stored) bool { return r.Number >= record.Revisions[0] && !r.Unfinished() })
+	if record.UID == rgd.UID && !hasLostComplete {
 		return historyRecord{}
 	}
 	return record
@@ -72,7 +77,7 @@ func (r historyRecord) allowsIssue(history revision.History, hash string) bool {
 }
 
 // errAwaitingRevisions marks a wait for revisions that a backup should hold.
-var errAwaitingRevisions = errors.New("the definition was restored without the revisions that its instances are on")
+var errAwaitingRevisions = errors.New("the definition has lost, or was restored without, the revisions that its instances are on")
 
 func awaitingRevisions(name string, kind graph.Kind, missing []int64) error {
 	return fmt.Errorf("%w, so they are left as they are; restore the GraphRevisions numbered %v, or give every instance the current spec at once with: %s && kubectl annotate rgd %s %s-",
