@@ -91,6 +91,74 @@ func TestHaltHoldsWhenTheCompleteRevisionIsForcedOut(t *testing.T) {
 	assert.Equal(t, []string{"a"}, s.on("bad"))
 }
 
+// refuseAnEdit leaves a definition whose spec has lost the field that its instance sets.
+func (s *scene) refuseAnEdit() (rgd, app harness.Ref) {
+	s.t.Helper()
+	const noted = `
+schema: {spec: {note: string | default=none}}
+resources: [{id: config, template: {data: {note: "${schema.spec.note}"}}}]`
+	s.define(noted)
+	app = s.readyApp("a", "note: precious")
+	rgd = s.submit(strings.ReplaceAll(s.edit(noted, "note: string", "remark: string"), "spec.note", "spec.remark"))
+	s.notReady(rgd, "breaking changes")
+	s.Quiet()
+	return rgd, app
+}
+
+func TestARefusedEditStaysRefusedThroughARestore(t *testing.T) {
+	t.Parallel()
+	for _, order := range []string{"rgd crd app r1", "rgd r1 app", "r1 rgd app", "crd app rgd r1"} {
+		t.Run(order, func(t *testing.T) {
+			s := startAlone(t)
+			rgd, app := s.refuseAnEdit()
+			crd := s.Get(s.crd())
+			putBack := s.loseAll(map[string]harness.Ref{"rgd": rgd, "r1": s.revision(1), "app": app})
+			s.remove(s.crd())
+			for name := range strings.FieldsSeq(order) {
+				switch name {
+				case "crd":
+					s.restore(s.crd(), crd)
+				case "app":
+					s.Eventually(s.crd(), `status: {conditions: [{type: Established, status: "True"}]}`)
+					fallthrough
+				default:
+					putBack(name)
+				}
+			}
+			s.notReady(rgd, "breaking changes")
+			s.Ready(app)
+			s.has(app, `spec: {note: precious}`)
+		})
+	}
+}
+
+func TestARefusedEditWithoutItsPastSaysHowToGoOn(t *testing.T) {
+	s := startAlone(t)
+	rgd, app := s.refuseAnEdit()
+	putBack := s.loseAll(map[string]harness.Ref{"rgd": rgd, "r1": s.revision(1), "app": app})
+	s.remove(s.crd())
+	putBack("rgd")
+	s.notReady(rgd, `kubectl annotate rgd {{ns}}-app internal.weft.kro.run/history-`)
+	s.absent(s.crd())
+	s.annotate(rgd, "internal.weft.kro.run/history: null")
+	s.Active(rgd)
+}
+
+func TestARefusedEditStaysRefusedWhenTheCRDIsDeleted(t *testing.T) {
+	s := start(t)
+	rgd, app := s.refuseAnEdit()
+	s.Delete(s.crd())
+	s.Gone(app)
+	s.Until("an instance to be admitted", func() error {
+		_, err := s.TryApply("{apiVersion: {{ns}}.test/v1, kind: App, metadata: {name: a}, spec: {note: precious}}")
+		return err
+	})
+	s.Ready(app)
+	s.notReady(rgd, "breaking changes")
+	s.annotate(rgd, `kro.run/allow-breaking-changes: "true"`)
+	s.Active(rgd)
+}
+
 func TestHaltedSpecFromGitDoesNotReachRestoredInstances(t *testing.T) {
 	s := startAlone(t)
 	putBack := s.loseAll(s.backupOf(s.haltOnA()))

@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (c *Controller) install(ctx context.Context, d snapshot, g *frontend.Defini
 			return d, v, v.unissued
 		}
 	}
-	if v.refused = CheckKind(d.rgd, d.kind()); v.refused != nil {
+	if v.refused = cmp.Or(CheckKind(d.rgd, d.kind()), d.checkRefusal()); v.refused != nil {
 		return d, v, nil
 	}
 	result := c.installCRD(ctx, d, g, tolerance)

@@ -104,7 +104,7 @@ func TestNextRevision(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rgd, earlier := release(c.spec), release(0)
 			earlier.UID = "earlier"
-			rgd.Annotations = map[string]string{annotationHistory: historyAnnotation(earlier, history(t, c.backedUp))}
+			rgd.Annotations = map[string]string{annotationHistory: historyAnnotation(earlier, history(t, c.backedUp), "")}
 			d := snapshot{rgd: rgd, hash: revision.Hash(rgd.Spec), history: history(t, c.present), backup: restoredRecord(rgd, history(t, c.present))}
 			got := fmt.Sprint("waits for ", d.backup.missing(d.history))
 			if d.backup.allowsIssue(d.history, d.hash) {
@@ -120,7 +120,7 @@ func TestNextRevision(t *testing.T) {
 
 func TestADefinitionAwaitsOnlyRevisionsThatItHasLost(t *testing.T) {
 	rgd := release(2)
-	rgd.Annotations = map[string]string{annotationHistory: historyAnnotation(rgd, history(t, "1 2 3:unfinished"))}
+	rgd.Annotations = map[string]string{annotationHistory: historyAnnotation(rgd, history(t, "1 2 3:unfinished"), "")}
 	assert.Zero(t, restoredRecord(rgd, history(t, "2 3:unfinished")), "the record is its own")
 	assert.Zero(t, restoredRecord(rgd, history(t, "3")), "the rollout has ended since")
 	assert.NotZero(t, restoredRecord(rgd, history(t, "1 3:unfinished")), "the complete revision was forced out")

@@ -82,7 +82,7 @@ func (c *Controller) reconcile(ctx context.Context, name string) error {
 	d, progress, rollErr := c.roll(ctx, s, d, verdict)
 	c.serve(s, d, graphs, !verdict.accepted())
 	migration, migrateErr := c.migrate(ctx, s, d)
-	d, recordErr := c.recordHistory(ctx, d)
+	d, recordErr := c.recordHistory(ctx, d, verdict)
 	tidyErr := c.tidyRevisions(ctx, s, d, graphs)
 	retry := errors.Join(lookupErr, holdErr, disownErr, webhookErr, acceptErr, shareErr, rollErr, migrateErr, recordErr, tidyErr)
 

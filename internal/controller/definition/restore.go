@@ -24,7 +24,7 @@ import (
 // and a rollout without instances is complete. So the definition records which
 // revisions it needs, and an unfinished revision how many instances it has to reach.
 
-// annotationHistory holds a definition's historyRecord, from its second revision on.
+// annotationHistory holds a definition's historyRecord, from its second revision or its first refused edit on.
 const annotationHistory = kube.InternalPrefix + "history"
 
 // historyRecord says which revisions a definition serves its instances from.
@@ -36,15 +36,23 @@ type historyRecord struct {
 	Revisions []int64 `json:"revisions"`
 	// Hash is that of the newest.
 	Hash string `json:"hash"`
+	// Refused is the hash of the spec, if the CRD did not allow it.
+	Refused string `json:"refused,omitempty"`
+}
+
+// storedRecord returns a definition's record, or the zero one. A copy under another name has none.
+func storedRecord(rgd *api.ResourceGraphDefinition) historyRecord {
+	var record historyRecord
+	if json.Unmarshal([]byte(rgd.Annotations[annotationHistory]), &record) != nil || record.Name != rgd.Name {
+		return historyRecord{}
+	}
+	return record
 }
 
 // restoredRecord returns a definition's record if it was written before a restore, and otherwise the zero one.
 // Somebody who forces out the revision that a rollout started from has the same effect as a restore without it.
 func restoredRecord(rgd *api.ResourceGraphDefinition, history revision.History) historyRecord {
-	var record historyRecord
-	if json.Unmarshal([]byte(rgd.Annotations[annotationHistory]), &record) != nil || record.Name != rgd.Name {
-		return historyRecord{}
-	}
+	record := storedRecord(rgd)
 	hasLostComplete := len(record.Revisions) > 1 && !slices.ContainsFunc(history, func(r revision.Stored) bool { return r.Number >= record.Revisions[0] && !r.Unfinished() })
 	if record.UID == rgd.UID && !hasLostComplete {
 		return historyRecord{}
@@ -84,13 +92,26 @@ func awaitingRevisions(name string, kind graph.Kind, missing []int64) error {
 		errAwaitingRevisions, missing, rollout.UnspareCommand(kind), name, annotationHistory)
 }
 
+// wasRefused reports whether the current spec is an edit that the CRD did not allow in an earlier pass.
+func (d snapshot) wasRefused() bool { return !d.current() && storedRecord(d.rgd).Refused == d.hash }
+
+// checkRefusal keeps a refused edit refused while there is no CRD to compare it with.
+// A CRD made from it would drop fields from the instances that a backup brings back.
+func (d snapshot) checkRefusal() error {
+	if !d.wasRefused() || d.crd != nil && d.crd.established {
+		return nil
+	}
+	return fmt.Errorf("the current spec was refused before CRD %s was lost, and could take fields from restored instances; restore the CRD or the GraphRevisions, or accept the loss with: kubectl annotate rgd %s %s-",
+		d.crdRef().Name, d.rgd.Name, annotationHistory)
+}
+
 // historyAnnotation returns the value that annotationHistory should have. A first
 // revision needs none: issuing it anew gives the same revision under the same name.
-func historyAnnotation(rgd *api.ResourceGraphDefinition, history revision.History) string {
-	if history.Newest().Number < 2 {
+func historyAnnotation(rgd *api.ResourceGraphDefinition, history revision.History, refused string) string {
+	if len(history) == 0 || history.Newest().Number < 2 && refused == "" && storedRecord(rgd).Refused == "" {
 		return ""
 	}
-	record := historyRecord{Name: rgd.Name, UID: rgd.UID, Hash: history.Newest().Hash}
+	record := historyRecord{Name: rgd.Name, UID: rgd.UID, Hash: history.Newest().Hash, Refused: refused}
 	for _, r := range history {
 		if r.Number >= history.Complete() {
 			record.Revisions = append(record.Revisions, r.Number)
@@ -101,8 +122,12 @@ func historyAnnotation(rgd *api.ResourceGraphDefinition, history revision.Histor
 }
 
 // recordHistory keeps annotationHistory up to date.
-func (c *Controller) recordHistory(ctx context.Context, d snapshot) (snapshot, error) {
-	want := historyAnnotation(d.rgd, d.history)
+func (c *Controller) recordHistory(ctx context.Context, d snapshot, v verdict) (snapshot, error) {
+	var refused string
+	if d.wasRefused() || !d.current() && v.refused != nil && !v.passing && d.crd.serves() && d.crd.unusable == nil {
+		refused = d.hash
+	}
+	want := historyAnnotation(d.rgd, d.history, refused)
 	if want == "" || want == d.object.Annotation(annotationHistory) || d.object.Deleting || len(d.backup.missing(d.history)) > 0 {
 		return d, nil
 	}
