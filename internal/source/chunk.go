@@ -67,10 +67,23 @@ func (c *Chunk) Peek(keys ...string) string {
 	return ""
 }
 
+// MayHold reports whether the chunk could be an object of a kind, or a List with one, also if it does not parse.
+func (c *Chunk) MayHold(kind string) bool {
+	if own := c.Peek("kind"); own != "" && !strings.HasSuffix(own, "List") {
+		return own == kind
+	}
+	return strings.Contains(c.text, kind)
+}
+
 // Parse returns the chunk's object, or the items of its List. It parses only
 // once, so whoever shares a chunk must not change its objects.
 func (c *Chunk) Parse() ([]*Document, []diagnostic.Diagnostic) {
-	c.once.Do(func() { c.documents, c.problems = c.parse() })
+	c.once.Do(func() {
+		// Problems end up in the logs of CI, where no line of a Secret belongs.
+		if c.documents, c.problems = c.parse(); len(c.problems) > 0 && c.MayHold("Secret") {
+			diagnostic.DropSource(c.problems)
+		}
+	})
 	return slices.Clone(c.documents), slices.Clone(c.problems)
 }
 

@@ -118,6 +118,21 @@ func TestTheLastOfTwoKeysCounts(t *testing.T) {
 	}
 }
 
+func TestProblemsShowNoLineOfASecret(t *testing.T) {
+	for text, shown := range map[string]bool{
+		"kind: Secret\nstringData: {a: one, a: hunter2}":                                 false,
+		"kind: Secret\nstringData:\n  a: b: hunter2":                                     false,
+		`{"kind": "Secret", "stringData": {"a": "hunter2" "b": ""}}`:                     false,
+		"kind: List\nitems:\n- {kind: Secret, stringData: {a: b: hunter2}}":              false,
+		"kind: ConfigMap\ndata: {about: Secret, a: b: hunter2}":                          true,
+		"kind: ResourceGraphDefinition\nspec: {template: {kind: Secret, a: b: hunter2}}": true,
+	} {
+		_, problems := Parse("in.yaml", []byte(text))
+		require.Len(t, problems, 1, text)
+		assert.Equal(t, shown, strings.Contains(problems[0].Source, "hunter2"), text)
+	}
+}
+
 func TestPositionInAString(t *testing.T) {
 	for _, text := range []string{
 		"a: é ${XY}", `a: "\"q\"\n\u0020 ${XY}"`, "a: 'it''s ${XY}'", "a: |\n  one\n    two ${XY}\n", "a: >- # note\n  one\n\n  ${XY}\n", "a: one\n  ${XY}",

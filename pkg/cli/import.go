@@ -81,12 +81,12 @@ hands the running objects to the instance.`,
 			}
 		}
 		kinds := project.FromDocuments(slices.DeleteFunc(slices.Clone(documents), func(d *source.Document) bool { return d.Kind() != "CustomResourceDefinition" }), inputs)
-		if err := failOn(cmd, withoutSource(slices.Concat(problems, kinds.Problems))); err != nil {
+		if err := failOn(cmd, diagnostic.DropSource(slices.Concat(problems, kinds.Problems))); err != nil {
 			return err
 		}
 		options.Kinds = kinds.Kinds()
 		result, problems, err := importer.Import(documents, options)
-		if err = cmp.Or(err, failOn(cmd, withoutSource(problems))); err != nil {
+		if err = cmp.Or(err, failOn(cmd, diagnostic.DropSource(problems))); err != nil {
 			return err
 		}
 		file := "<stdout>"
@@ -124,14 +124,6 @@ func deployedRevision(cmd *cobra.Command, cluster *clusterFlags, name string, op
 	}
 	options.Name, options.Namespace, options.Chart = cmp.Or(options.Name, name), c.namespace, revision.Chart.Metadata.Name
 	return revision, nil
-}
-
-// withoutSource keeps the lines of the input, which may hold a Secret's values, out of the messages.
-func withoutSource(problems []diagnostic.Diagnostic) []diagnostic.Diagnostic {
-	for i := range problems {
-		problems[i].Source = ""
-	}
-	return problems
 }
 
 // writeImported never overwrites, since the files are meant to be edited from here on.

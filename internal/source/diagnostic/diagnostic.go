@@ -152,6 +152,14 @@ func Err(diagnostics []Diagnostic) error {
 	return errors.Join(errs...)
 }
 
+// DropSource takes the lines of the input, which may hold a Secret's values, off the diagnostics.
+func DropSource(diagnostics []Diagnostic) []Diagnostic {
+	for i := range diagnostics {
+		diagnostics[i].Source = ""
+	}
+	return diagnostics
+}
+
 // Sort orders diagnostics by their position, and drops repeats.
 func Sort(diagnostics []Diagnostic) []Diagnostic {
 	slices.SortStableFunc(diagnostics, func(a, b Diagnostic) int {

@@ -72,8 +72,16 @@ type Project struct {
 
 // Load reads and checks the files that options name. What is wrong with them is in Problems.
 func Load(options Options) *Project {
-	documents, problems := source.Read(options.Paths, options.Stdin)
+	chunks, problems := source.Scan(options.Paths, options.Stdin)
+	var documents []*source.Document
+	for _, chunk := range chunks {
+		parsed, _ := chunk.Parse()
+		documents = append(documents, parsed...)
+	}
 	p := FromDocuments(documents, options)
+	for _, chunk := range chunks {
+		problems = append(problems, p.parseProblems(chunk)...)
+	}
 	p.Problems = diagnostic.Sort(append(p.Problems, problems...))
 	return p
 }

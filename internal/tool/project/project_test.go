@@ -114,8 +114,10 @@ func TestProblemsShowNoSensitiveValue(t *testing.T) {
 	rgd := strings.Replace(leaf, "size:", `pin: string | sensitive=true, word: 'string | sensitive=true enum="a,b"', size:`, 1)
 	for spec, secret := range map[string]string{
 		"{pin: hunter2, size: 9}": "hunter2", "{pinn: hunter2}": "hunter2", "{word: hunter2}": "hunter2", "{pin: 0123456}": "123456",
+		"{pin: hunter1, pin: hunter2}": "hunter2", "{pin: a: hunter2}": "hunter2",
 	} {
-		p := load(t, "{apiVersion: kro.run/v1, kind: Leaf, metadata: {name: a}, spec: "+spec+"}", rgd)
+		input := rgd + "---\n{apiVersion: kro.run/v1, kind: Leaf, metadata: {name: a}, spec: " + spec + "}"
+		p := Load(Options{Paths: []string{"-"}, Stdin: strings.NewReader(input)})
 		require.Len(t, p.Problems, 1)
 		assert.NotContains(t, p.Problems[0].String()+p.Problems[0].Source, secret)
 	}

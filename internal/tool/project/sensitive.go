@@ -7,6 +7,7 @@ import (
 	"example.com/weft/internal/source"
 	"example.com/weft/internal/source/diagnostic"
 	"example.com/weft/internal/source/fieldpath"
+	"example.com/weft/pkg/api"
 )
 
 // explainInstance is explainRetyped for an instance. It keeps the values of sensitive fields
@@ -33,8 +34,23 @@ func explainInstance(d *source.Document, def *Definition, problems []diagnostic.
 	}
 	problems = slices.Concat(masked, explainRetyped(d, plain))
 	// Any line may hold such a value: beside another field, or under a misspelt key.
-	for i := range problems {
-		problems[i].Source = ""
+	return diagnostic.DropSource(problems)
+}
+
+// parseProblems returns a chunk's mistakes in YAML, without their lines if it may be an instance with sensitive fields.
+func (p *Project) parseProblems(chunk *source.Chunk) []diagnostic.Diagnostic {
+	_, problems := chunk.Parse()
+	if len(problems) == 0 || chunk.Peek("kind") == api.DefinitionKind {
+		return problems
+	}
+	p.addLiveDefinitions()
+	for kind := range p.byKind {
+		if !chunk.MayHold(kind.Kind) {
+			continue
+		}
+		if def := p.Defining(kind); def != nil && len(def.Graph.SensitiveFields()) > 0 {
+			return diagnostic.DropSource(problems)
+		}
 	}
 	return problems
 }
