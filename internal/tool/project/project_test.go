@@ -2,6 +2,8 @@ package project
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -111,13 +113,14 @@ func BenchmarkResources(b *testing.B) {
 }
 
 func TestProblemsShowNoSensitiveValue(t *testing.T) {
-	rgd := strings.Replace(leaf, "size:", `pin: string | sensitive=true, word: 'string | sensitive=true enum="a,b"', size:`, 1)
+	rgd := filepath.Join(t.TempDir(), "leaf.yaml")
+	require.NoError(t, os.WriteFile(rgd, []byte(strings.Replace(leaf, "size:", `pin: string | sensitive=true, word: 'string | sensitive=true enum="a,b"', size:`, 1)), 0o600))
 	for spec, secret := range map[string]string{
 		"{pin: hunter2, size: 9}": "hunter2", "{pinn: hunter2}": "hunter2", "{word: hunter2}": "hunter2", "{pin: 0123456}": "123456",
 		"{pin: hunter1, pin: hunter2}": "hunter2", "{pin: a: hunter2}": "hunter2",
 	} {
-		input := rgd + "---\n{apiVersion: kro.run/v1, kind: Leaf, metadata: {name: a}, spec: " + spec + "}"
-		p := Load(Options{Paths: []string{"-"}, Stdin: strings.NewReader(input)})
+		input := "{apiVersion: kro.run/v1, kind: Leaf, metadata: {name: a}, spec: " + spec + "}"
+		p := Load(Options{Paths: []string{"-"}, CRDs: []string{rgd}, Stdin: strings.NewReader(input)})
 		require.Len(t, p.Problems, 1)
 		assert.NotContains(t, p.Problems[0].String()+p.Problems[0].Source, secret)
 	}
