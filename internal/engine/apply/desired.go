@@ -223,7 +223,7 @@ func (d *Desired) Claim(live *kube.Object) (change kube.Metadata, needed bool) {
 		d.annotations[annotationApplied] = live.Annotation(annotationApplied)
 	}
 	wanted := (&unstructured.Unstructured{Object: d.content}).GetOwnerReferences()
-	change = kube.Metadata{Labels: Patch(d.labels), Annotations: Patch(d.annotations), OwnerReferences: d.owner.withMissingReference(live, wanted)}
+	change = kube.Metadata{Labels: Patch(d.labels), Annotations: Patch(d.annotations), OwnerReferences: d.owner.claimedReferences(live, wanted)}
 	return change, !d.isMarkedOn(live) || change.OwnerReferences != nil
 }
 

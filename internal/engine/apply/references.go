@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/weft/graph"
 	"example.com/weft/internal/kube"
@@ -49,13 +50,23 @@ func (o Owner) withOwnerReferences(child graph.Child, policy api.DeletionPolicy)
 
 func (o Owner) isReference(reference metav1.OwnerReference) bool { return reference.UID == o.UID }
 
-// withMissingReference returns a live object's owner references with the wanted one to the owner added, or nil if it needs none.
-func (o Owner) withMissingReference(live *kube.Object, wanted []metav1.OwnerReference) *[]metav1.OwnerReference {
-	references, at := kube.OwnerReferences(live), slices.IndexFunc(wanted, o.isReference)
-	if at < 0 || slices.ContainsFunc(references, o.isReference) || metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: references}) != nil {
+// claimedReferences returns the owner references that a live object should have once it is claimed, or nil if it has them.
+func (o Owner) claimedReferences(live *kube.Object, wanted []metav1.OwnerReference) *[]metav1.OwnerReference {
+	all, former := kube.OwnerReferences(live), types.UID(live.Label(api.LabelInstanceID))
+	isFormer := func(reference metav1.OwnerReference) bool { return reference.UID == former }
+	references := slices.Clone(all)
+	// The garbage collector would delete the object along with the owner that it has moved from.
+	if former != o.UID && !slices.ContainsFunc(wanted, isFormer) {
+		references = slices.DeleteFunc(references, isFormer)
+	}
+	at := slices.IndexFunc(wanted, o.isReference)
+	if at >= 0 && !slices.ContainsFunc(references, o.isReference) && metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: references}) == nil {
+		return new(append(references, wanted[at]))
+	}
+	if len(references) == len(all) {
 		return nil
 	}
-	return new(append(references, wanted[at]))
+	return &references
 }
 
 // OtherOwners returns an object's owner references without the owner, or nil if that is not among them.
