@@ -115,6 +115,10 @@ func Reason(err error) string {
 			continue // it comes only beside a real cause, and would sort before it
 		}
 		text := invalidStruct.ReplaceAllString(cause.Message, "$1")
+		if cause.Type == metav1.CauseTypeForbidden {
+			// A diff of the whole spec may follow. Its old side can hold a value that a Secret once had, which no pass knows to mask.
+			text, _, _ = strings.Cut(text, "\n")
+		}
 		if cause.Field != "" && cause.Field != "<nil>" {
 			text = cause.Field + ": " + text
 		}

@@ -1,0 +1,24 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+const source = `
+readiness: Exists
+resources:
+- {id: source, externalRef: {kind: Secret}}`
+
+func TestRefusedEditOfAPodShowsNoEarlierValue(t *testing.T) {
+	s := start(t)
+	const spec = source + `
+- {id: pod, template: {kind: Pod, spec: {containers: [{name: app, image: app, args: [$<string(source.data.k)>]}]}}}`
+	s.put("Secret", "source", "stringData: {k: swordfish-42}")
+	s.define(spec)
+	app := s.readyApp("one", "")
+	s.put("Secret", "source", "stringData: {k: another-value}")
+	s.notReady(app, "pod updates may not change")
+	assert.NotContains(t, s.told(app), "swordfish")
+}
