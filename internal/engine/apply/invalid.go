@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	validation "k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/weft/internal/kube"
@@ -98,12 +99,22 @@ func (c conflict) search(path fieldpath.Path, known *fieldpath.Set, rendered, li
 			}
 			if ours := indexOfItem(list, element); ours >= 0 {
 				c.search(path, inner, list[ours], live[at], steps[1:])
-			} else if len(steps) == 2 && slices.ContainsFunc(list, func(item any) bool { return sameText(valueAt(item, steps[1:]), valueAt(live[at], steps[1:])) }) {
-				// A hand edit of an item's key has left a twin of our item.
+			} else if len(steps) == 2 && slices.ContainsFunc(list, func(item any) bool { return c.clash(item, live[at], steps[1]) }) {
 				c.found.subtrees.Insert(path)
 			}
 		}
 	}
+}
+
+// clash reports whether somebody else's item cannot stand beside one of ours, because of a refused field that both may have.
+func (c conflict) clash(ours, theirs any, name string) bool {
+	our, their := valueAt(ours, []string{name}), valueAt(theirs, []string{name})
+	if name == "name" && strings.HasPrefix(c.message, validation.ErrorTypeRequired.String()) {
+		// A Service's port may go without a name only while it is the only one.
+		return our == nil || their == nil || our == ""
+	}
+	// A hand edit of an item's key has left a twin of our item.
+	return sameText(our, their)
 }
 
 // takeRivalKeys is for a map beside the refused field, one key of which is in the way: the limit for a

@@ -67,6 +67,14 @@ func TestWhatIsClearedForARefusal(t *testing.T) {
 			validation.Duplicate(spec.Child("ports").Index(1).Child("name"), "http"), ports,
 			`spec: {ports: [{name: http, port: 80}]}`, `spec: {ports: [{name: http, port: 8080}, {name: debug, port: 9090}]}`, `spec: {ports: [{name: debug, port: 9090}]}`,
 		},
+		"every port beside ours, which has no name": {
+			validation.Required(spec.Child("ports").Index(0).Child("name"), ""), ports,
+			`spec: {ports: [{port: 80}]}`, `spec: {ports: [{name: http, port: 8080}, {name: debug, port: 9090}]}`, `spec: {ports: []}`,
+		},
+		"a port without a name beside ours, and not one that has one": {
+			validation.Required(spec.Child("ports").Index(0).Child("name"), ""), ports,
+			`spec: {ports: [{name: http, port: 80}]}`, `spec: {ports: [{port: 8080}, {name: debug, port: 9090}]}`, `spec: {ports: [{name: debug, port: 9090}]}`,
+		},
 		"the rival of our field": {
 			validation.Invalid(spec.Child("env").Index(0).Child("valueFrom"), "", "may not be specified when `value` is not empty"), `f:spec: {f:env: {'k:{"name":"A"}': {.: {}}}}`,
 			`spec: {env: [{name: A, valueFrom: {}}]}`, `spec: {env: [{name: A, value: x, note: kept}]}`, `spec: {env: [{name: A, note: kept}]}`,
