@@ -34,7 +34,7 @@ func (w writer) applyClearing(ctx context.Context, state apply.Comparison) (writ
 		if before := state; state.Object.LastWriter() != "" || state.Object.AppliedFields() == "" {
 			var err error
 			if state, _, err = w.takeFields(ctx, state, func(entries []metav1.ManagedFieldsEntry) apply.Leftovers {
-				return dropped.With(gone, before, entries)
+				return dropped.With(gone, before, w.want.Kind.Schema, entries)
 			}); err != nil {
 				return written{}, err
 			}

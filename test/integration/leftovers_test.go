@@ -34,3 +34,58 @@ resources:
 	s.readyApp("one", "port: 81")
 	s.exactly(service, "spec.ports.#.port", `[81]`)
 }
+
+func TestBlockLeavesARestoredChildWithItsDefaults(t *testing.T) {
+	s := start(t)
+	const spec = `
+readiness: Exists
+schema: {spec: {more: boolean}}
+resources:
+- id: scaler
+  template:
+    apiVersion: autoscaling/v2
+    kind: HorizontalPodAutoscaler
+    spec:
+      scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+      maxReplicas: 3
+      behavior: '${schema.spec.more ? {"scaleDown": {"stabilizationWindowSeconds": 5}} : omit()}'
+- id: gadget
+  template:
+    kind: Gadget
+    spec:
+      sync: '${schema.spec.more ? {"heal": true} : omit()}'
+      values: {kept: 1, inner: '${schema.spec.more ? {"a": {"b": 1}} : omit()}'}
+- id: web
+  template:
+    kind: Deployment
+    spec:
+      selector: {matchLabels: {app: web}}
+      template:
+        metadata: {labels: {app: web}}
+        spec:
+          topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: '${schema.spec.more ? "DoNotSchedule" : "ScheduleAnyway"}'}]
+          containers:
+          - name: app
+            image: app
+            securityContext: '${schema.spec.more ? {"runAsUser": 1} : omit()}'
+            livenessProbe: '${schema.spec.more ? {"exec": {"command": ["true"]}} : omit()}'`
+	scaler, gadget, deployment := s.Ref("autoscaling/v2", "HorizontalPodAutoscaler", "scaler"), s.gadget("gadget"), s.ref("Deployment", "web")
+	s.define(spec)
+	app := s.readyApp("one", "more: true")
+	s.annotate(app, "kro.run/reconcile: suspended")
+	s.notReady(app, "suspended")
+	for _, child := range []harness.Ref{scaler, gadget, deployment} {
+		saved := s.Get(child)
+		s.remove(child)
+		s.restore(child, saved)
+	}
+	s.patchJSON(deployment, `[{"op":"add","path":"/spec/template/spec/containers/0/securityContext/runAsGroup","value":2}]`)
+	s.app("one", "more: false")
+	s.annotate(app, "kro.run/reconcile: null")
+	s.Ready(app)
+	s.has(scaler, `spec: {behavior: null}`)
+	s.exactly(gadget, "spec", `{"mode":"safe","values":{"kept":1}}`)
+	s.has(deployment, `spec: {template: {spec: {containers: [{livenessProbe: null}]}}}`)
+	s.exactly(deployment, "spec.template.spec.containers.0.securityContext", `{"runAsGroup":2}`)
+	s.exactly(deployment, "spec.template.spec.topologySpreadConstraints.#.whenUnsatisfiable", `["ScheduleAnyway"]`)
+}

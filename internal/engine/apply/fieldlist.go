@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"hash/fnv"
@@ -10,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"example.com/weft/cel"
 )
 
 // Our entry in managedFields does not always tell which fields we applied. A hand edit
@@ -49,6 +52,32 @@ func itemStep(item any) string {
 	return ""
 }
 
+// secondKey returns the name and value of the field that tells apart the items which have the same first key, or "".
+func secondKey(item any) (name string, value any) {
+	object, _ := item.(map[string]any)
+	switch keyOf(object) {
+	case "containerPort", "port":
+		if protocol := object["protocol"]; protocol != nil {
+			return "protocol", protocol
+		}
+		return "protocol", "TCP"
+	case "topologyKey":
+		if action := object["whenUnsatisfiable"]; action != nil {
+			return "whenUnsatisfiable", action
+		}
+	}
+	return "", nil
+}
+
+// itemPaths returns the paths under which an item is listed. The first is the one that its fields are under.
+func itemPaths(list string, item any) []string {
+	path := list + "\n" + itemStep(item)
+	if name, value := secondKey(item); name != "" {
+		return []string{path, fmt.Sprint(path, ",", name, "=", value)}
+	}
+	return []string{path}
+}
+
 // guessItems names the items of a list that nobody owns, as after managedFields were cleared.
 // The server passes over an item whose keys were guessed wrong.
 func guessItems(list []any) *fieldpath.Set {
@@ -60,8 +89,8 @@ func guessItems(list []any) *fieldpath.Set {
 			items.Members.Insert(fieldpath.PathElement{Value: new(value.NewValueInterface(item))})
 		case key != "":
 			keys := []any{key, object[key]}
-			if object["protocol"] != nil && strings.HasSuffix(strings.ToLower(key), "port") {
-				keys = append(keys, "protocol", object["protocol"])
+			if name, second := secondKey(item); object[name] != nil {
+				keys = append(keys, name, second)
 			}
 			items.Members.Insert(fieldpath.PathElement{Key: fieldpath.KeyByFields(keys...)})
 		}
@@ -98,8 +127,11 @@ func fieldHashes(object map[string]any) (hashes []string) {
 				}
 			case []any:
 				for _, item := range value {
-					if step := itemStep(item); step != "" {
-						next = append(next, place{at.path + "\n" + step, item})
+					if itemStep(item) == "" {
+						continue
+					}
+					for _, path := range itemPaths(at.path, item) {
+						next, item = append(next, place{path, item}), nil
 					}
 				}
 			}
@@ -157,28 +189,50 @@ func (c Comparison) Unrendered(manifest map[string]any) Unrendered {
 	return gone
 }
 
-// With returns the leftovers together with the unrendered fields that a live object still has.
-func (l Leftovers) With(gone Unrendered, c Comparison, entries []metav1.ManagedFieldsEntry) Leftovers {
-	found := newLeftovers()
-	found.addListed(gone, "", nil, ownedFields(entries), c.live)
-	return Leftovers{l.fields.Union(found.fields), l.subtrees.Union(found.subtrees)}
+// With returns the leftovers together with the unrendered fields that a live object still has. The schema may be nil.
+func (l Leftovers) With(gone Unrendered, c Comparison, schema *cel.Schema, entries []metav1.ManagedFieldsEntry) Leftovers {
+	if c.Object.Annotation(AnnotationAdopted) != "" {
+		// Whoever made an adopted object may have chosen what else its blocks have, so they are treated like maps.
+		schema = nil
+	}
+	search := listedSearch{found: newLeftovers(), gone: gone, entries: entries}
+	search.add("", nil, ownedFields(entries), schema, c.live)
+	return Leftovers{l.fields.Union(search.found.fields), l.subtrees.Union(search.found.subtrees)}
 }
 
-func (l Leftovers) addListed(gone Unrendered, text string, path fieldpath.Path, known *fieldpath.Set, live any) {
+// listedSearch is the search of a live object for the fields that have left its rendering.
+type listedSearch struct {
+	found   Leftovers
+	gone    Unrendered
+	entries []metav1.ManagedFieldsEntry
+}
+
+func (s listedSearch) isGone(text string) bool { return s.gone[fieldHash(text)] }
+
+func (s listedSearch) add(text string, path fieldpath.Path, known *fieldpath.Set, schema *cel.Schema, live any) {
+	schema = cmp.Or(schema, &cel.Schema{})
 	switch live := live.(type) {
 	case map[string]any:
 		for name, value := range live {
 			inner, owned := field(known, name)
 			text, path := text+"\n."+name, append(slices.Clip(path), fieldpath.PathElement{FieldName: &name})
-			// Of a map or a list that has gone, only what we had in it goes. Others may have added theirs.
-			if entries, _ := value.(map[string]any); gone[fieldHash(text)] && inner.Empty() && (owned || len(entries) == 0) {
-				l.fields.Insert(path)
+			schema := cmp.Or(schema.Properties[name], schema.Values)
+			entries, _ := value.(map[string]any)
+			switch {
+			case !s.isGone(text):
+			case inner.Empty() && (owned || len(entries) == 0):
+				s.found.fields.Insert(path)
+				continue
+			case len(entries) > 0 && (s.isAllGone(text, entries) || hasFixedFields(schema) && !s.wasAddedTo(text, path, entries)):
+				// What else a block has is the server's defaults, which a restore has made its own.
+				s.found.subtrees.Insert(path)
 				continue
 			}
+			// Of any other map or list that has gone, only what we had in it goes. Others may have added theirs.
 			if list, isList := value.([]any); isList && !owned {
 				inner = guessItems(list)
 			}
-			l.addListed(gone, text, path, inner, value)
+			s.add(text, path, inner, schema, value)
 		}
 	case []any:
 		for _, element := range elements(known) {
@@ -187,12 +241,63 @@ func (l Leftovers) addListed(gone Unrendered, text string, path fieldpath.Path, 
 				continue
 			}
 			inner, _ := below(known, element)
-			text, path := text+"\n"+itemStep(live[at]), append(slices.Clip(path), element)
-			if gone[fieldHash(text)] {
-				l.subtrees.Insert(path)
+			texts, path := itemPaths(text, live[at]), append(slices.Clip(path), element)
+			if slices.ContainsFunc(texts, s.isGone) {
+				s.found.subtrees.Insert(path)
 			} else {
-				l.addListed(gone, text, path, inner, live[at])
+				s.add(texts[0], path, inner, schema.Items, live[at])
 			}
 		}
 	}
+}
+
+// isAllGone reports whether a value has nothing in it but what we applied and no longer render.
+func (s listedSearch) isAllGone(text string, live any) bool {
+	switch live := live.(type) {
+	case map[string]any:
+		for name, value := range live {
+			if !s.isAllGone(text+"\n."+name, value) {
+				return false
+			}
+		}
+	case []any:
+		if slices.ContainsFunc(live, func(item any) bool { return itemStep(item) != "" && !s.isGone(itemPaths(text, item)[0]) }) {
+			return false
+		}
+	}
+	return s.isGone(text)
+}
+
+// wasAddedTo reports whether a block has a field that somebody set on purpose. Only
+// the write that made the block owns the block itself, and the defaults came with that.
+func (s listedSearch) wasAddedTo(text string, path fieldpath.Path, live map[string]any) bool {
+	return slices.ContainsFunc(s.entries, func(entry metav1.ManagedFieldsEntry) bool {
+		owned := fieldsOf(entry)
+		if entry.Operation == metav1.ManagedFieldsOperationUpdate && owned.Has(path) {
+			return false
+		}
+		for _, element := range path {
+			owned, _ = below(owned, element)
+		}
+		return s.ownsMore(text, owned, live)
+	})
+}
+
+// ownsMore reports whether a set has a part of a live value that we did not apply.
+func (s listedSearch) ownsMore(text string, owned *fieldpath.Set, live any) bool {
+	object, _ := live.(map[string]any)
+	list, _ := live.([]any)
+	return slices.ContainsFunc(elements(owned), func(element fieldpath.PathElement) bool {
+		if name := element.FieldName; name != nil {
+			inner, _ := below(owned, element)
+			return !s.isGone(text+"\n."+*name) || s.ownsMore(text+"\n."+*name, inner, object[*name])
+		}
+		at := indexOfItem(list, element)
+		return at >= 0 && !s.isGone(itemPaths(text, list[at])[0])
+	})
+}
+
+// hasFixedFields tells a block from a map, whose keys anybody may choose.
+func hasFixedFields(schema *cel.Schema) bool {
+	return schema != nil && len(schema.Properties) > 0 && !schema.Open
 }
