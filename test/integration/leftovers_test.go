@@ -89,3 +89,24 @@ resources:
 	s.exactly(deployment, "spec.template.spec.containers.0.securityContext", `{"runAsGroup":2}`)
 	s.exactly(deployment, "spec.template.spec.topologySpreadConstraints.#.whenUnsatisfiable", `["ScheduleAnyway"]`)
 }
+
+func TestPolicyTypesFollowTheEgressRules(t *testing.T) {
+	s := start(t)
+	policy := s.Ref("networking.k8s.io/v1", "NetworkPolicy", "policy")
+	s.define(`
+schema: {spec: {port: integer}}
+resources:
+- id: policy
+  template:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+    spec: {podSelector: {}, egress: '${schema.spec.port > 0 ? [{"ports": [{"port": schema.spec.port}]}] : omit()}'}`)
+	const ingress, both = `["Ingress"]`, `["Ingress","Egress"]`
+	for _, step := range [][2]string{{"0", ingress}, {"53", both}, {"54", both}, {"0", ingress}, {"53", both}} {
+		s.readyApp("one", "port: "+step[0])
+		s.exactly(policy, "spec.policyTypes", step[1])
+	}
+	s.patchJSON(policy, `[{"op":"replace","path":"/spec/policyTypes","value":["Egress"]}]`)
+	s.readyApp("one", "port: 0")
+	s.exactly(policy, "spec.policyTypes", `["Egress"]`)
+}

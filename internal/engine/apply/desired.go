@@ -186,7 +186,7 @@ func (d *Desired) UpdateOf(c Comparison) map[string]any {
 	metadata["uid"] = string(c.Object.UID)
 	if d.isBuiltin() {
 		dropUnstoredMaps(manifest, c.live)
-		manifest = withoutOldAccount(manifest, c)
+		manifest = d.withFreshPolicyTypes(withoutOldAccount(manifest, c), c)
 	}
 	if len(kept) > 0 || len(d.Passwords) > 0 || c.Object.Label(api.LabelPartOf) != d.owner.ID {
 		metadata["resourceVersion"] = c.Object.ResourceVersion

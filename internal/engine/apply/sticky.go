@@ -12,8 +12,8 @@ import (
 	"example.com/weft/graph"
 )
 
-// The API server puts two fields back when an apply leaves them out, and reports success.
-// Either would leave a Ready instance over a child that is not what it renders.
+// The API server keeps a few fields as they were when an apply leaves them out, and reports success.
+// Each would leave a Ready instance over a child that is not what it renders.
 
 // podSpecPaths has the places at which a built-in kind may have a Pod's spec.
 var podSpecPaths = [][]string{{"spec"}, {"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"}}
@@ -30,6 +30,30 @@ func withoutOldAccount(manifest map[string]any, c Comparison) map[string]any {
 		return withField(manifest, append(slices.Clip(path), "serviceAccount"), "")
 	}
 	return manifest
+}
+
+var networkPolicyKind = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+
+// withFreshPolicyTypes empties policyTypes in the manifest of a NetworkPolicy that gains or loses its egress rules, so
+// that the server fills it in again. Otherwise new rules would have no effect, and removing them would deny all egress.
+func (d *Desired) withFreshPolicyTypes(manifest map[string]any, c Comparison) map[string]any {
+	if d.Kind.GroupKind() != networkPolicyKind {
+		return manifest
+	}
+	spec, live := mapAt(manifest, "spec"), mapAt(c.live, "spec")
+	types, _ := live["policyTypes"].([]any)
+	// Types that are not the default were chosen by somebody, and stay.
+	if spec == nil || spec["policyTypes"] != nil || !slices.Equal(types, defaultPolicyTypes(live)) || slices.Equal(types, defaultPolicyTypes(spec)) {
+		return manifest
+	}
+	return withField(manifest, []string{"spec", "policyTypes"}, []any{})
+}
+
+func defaultPolicyTypes(spec map[string]any) []any {
+	if rules, _ := spec["egress"].([]any); len(rules) > 0 {
+		return []any{"Ingress", "Egress"}
+	}
+	return []any{"Ingress"}
 }
 
 // withField returns an object that has a field set. It shares what it did not change.
