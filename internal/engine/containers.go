@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,6 +21,8 @@ import (
 
 // Deleting a Namespace or a CRD deletes what is in it, which may be another owner's data. The
 // check goes by what the cluster stores, so it holds across shards and right after a restart.
+
+const parallelLists = 32
 
 // holdsKeptChildren reports whether a Namespace or CRD holds a child of any owner whose policy is Orphan or Protect.
 func (p *pass) holdsKeptChildren(ctx context.Context, container member) (bool, error) {
@@ -61,19 +64,25 @@ func (p *pass) kindsIn(ctx context.Context, namespace member) (kinds []graph.Kin
 	if err != nil {
 		return nil, err
 	}
-	owners, err := p.home.allOf(ctx, apply.GraphKind)
-	if err != nil {
+	ownerKinds := []schema.GroupKind{apply.GraphKind}
+	for _, definition := range definitions {
+		ownerKinds = append(ownerKinds, definedKind(gjson.Get(definition.JSON(), "spec")))
+	}
+	// Each kind may have to be looked up and listed first. One after another, hundreds would take minutes on a busy server.
+	owners := make([][]apply.Member, len(ownerKinds))
+	var group errgroup.Group
+	group.SetLimit(parallelLists)
+	for n, kind := range ownerKinds {
+		group.Go(func() (err error) {
+			owners[n], err = p.home.allOf(ctx, kind)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	for _, definition := range definitions {
-		instances, err := p.home.allOf(ctx, definedKind(gjson.Get(definition.JSON(), "spec")))
-		if err != nil {
-			return nil, err
-		}
-		owners = append(owners, instances...)
-	}
 	c, listed := namespace.cluster, map[schema.GroupKind]bool{}
-	for _, owner := range owners {
+	for _, owner := range slices.Concat(owners...) {
 		// Most owners have nothing to do with it, which is quicker seen in their text.
 		if c.isHome() && !strings.Contains(owner.JSON(), namespace.Name) || !c.isHome() && !strings.Contains(owner.JSON(), c.uid) {
 			continue
