@@ -73,18 +73,39 @@ func (c *compiler) compileDeleteWhen() {
 			continue
 		}
 		c.graph.deleteWhen, meaning = append(c.graph.deleteWhen, e), append(meaning, e.inside())
-		// A deadline that is moved in a def, or in a default, is as much a change as one that is moved here.
-		e.traceDefs(map[*expression]bool{}, func(from source) {
-			if from.node == nil {
-				meaning = append(meaning, c.graph.defaultAt(from.path))
-			} else if from.node.Role == RoleDef {
-				meaning = append(meaning, namesPath(from.path).In(c.draftOf[from.node].mapping))
-			}
-		})
+		meaning = append(meaning, c.statedInputs(e, map[*expression]bool{})...)
 	}
 	if len(meaning) > 0 {
 		c.graph.deleteWhenDigest = digest(meaning)
 	}
+}
+
+// statedInputs returns all that the author has written and that an expression reads. A deadline that is moved in a def, a
+// default or a template is as much a change as one that is moved in deleteWhen. So is a reference that now names another object.
+func (c *compiler) statedInputs(e *expression, seen map[*expression]bool) (inputs []any) {
+	if seen[e] {
+		return nil
+	}
+	seen[e] = true
+	for _, from := range e.sources {
+		switch {
+		case from.node == nil:
+			inputs = append(inputs, c.graph.defaultAt(from.path))
+		case from.node.Role == RoleDef, from.node.Role == RoleTemplate && len(from.pathInObject()) > 0:
+			// Asking whether a whole child is healthy reads nothing of its template.
+			inputs = append(inputs, namesPath(from.pathInObject()).In(c.draftOf[from.node].mapping))
+			from.part().anyExpression(func(inner *expression) bool {
+				inputs = append(inputs, c.statedInputs(inner, seen)...)
+				return false
+			})
+		}
+	}
+	for _, n := range e.needs {
+		if n.node.Role == RoleReference {
+			inputs = append(inputs, c.draftOf[n.node].source.ExternalRef)
+		}
+	}
+	return inputs
 }
 
 // traceDefs calls f for all that an expression reads, itself or through defs.

@@ -94,6 +94,19 @@ resources: [{id: d, def: {grace: `+grace+`, other: `+other+`}}]`), instance(t, `
 	assert.NotContains(t, []string{"", digest("2h", "1m", "a"), digest("1h", "2m", "a")}, first)
 }
 
+func TestDeleteWhenIsKnownByTheTemplatesAndReferencesThatItReads(t *testing.T) {
+	digest := func(ttl, other, name string) string {
+		return compile(t, `
+deleteWhen: ["${!present(pr) || time.now() > schema.metadata.creationTimestamp + duration(c.data.ttl)}"]
+resources:
+- {id: c, template: {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {ttl: `+ttl+`, other: `+other+`}}}
+- {id: pr, externalRef: {apiVersion: v1, kind: ConfigMap, metadata: {name: `+name+`}}}`).DeleteWhen()
+	}
+	first := digest("1h", "a", "pr")
+	assert.Equal(t, first, digest("1h", "b", "pr"))
+	assert.NotContains(t, []string{"", digest("1s", "a", "pr"), digest("1h", "a", "typo")}, first)
+}
+
 func TestAPatchCarriesOnlyItsOwnFields(t *testing.T) {
 	g, owner := compile(t, `
 ownerReferences: true
