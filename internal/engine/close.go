@@ -66,7 +66,17 @@ func (p *pass) recordAhead(r *record.Record, variant string) {
 
 // close records how a pass ended. The record shrinks only where nothing more is to come or to go.
 func (p *pass) close(ctx context.Context, walked *walked, members []member, allVisible, pruned bool) error {
-	settled := allVisible && pruned && walked.State == api.InstanceActive
+	unfinished := walked.unfinished()
+	if len(p.record.current().Awaited) > 0 {
+		p.record.edit(func(r *record.Record) {
+			r.Awaited = slices.DeleteFunc(withoutIDsOf(members, r.Awaited), func(id string) bool {
+				isOpen, isUnapplied := unfinished[id]
+				return isUnapplied && !isOpen // Another owner has it.
+			})
+		})
+	}
+	// A child that comes back later is found only if its kind is still in the inventory.
+	settled := allVisible && pruned && walked.State == api.InstanceActive && len(p.record.current().Awaited) == 0
 	exact := inventoryOf(record.Inventory{}, members)
 	if settled && p.owner.Memory.isUnsure() && (!exact.Equal(p.record.current().Inventory) || len(p.record.current().Clusters) > 0) {
 		// A write whose answer was lost may have made a child of a kind that would leave the inventory.
@@ -77,8 +87,9 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 		p.journal.requeueAt(p.now)
 		settled = false
 	}
-	stateful, unfinished := p.statefulIDs(ctx, walked, members), walked.unfinished()
+	stateful := p.statefulIDs(ctx, walked, members)
 	unverified := !allVisible || p.journal.hasFailure() || slices.ContainsFunc(members, func(m member) bool { return apply.NeverApplied(m.Object) })
+	awaited := len(unfinished) > 0 && p.awaitsUnknownID()
 	restored, kept := p.isRestored(), p.keptPolicies(ctx, members, walked.Variant)
 
 	p.record.edit(func(r *record.Record) {
@@ -99,7 +110,9 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 		if allVisible {
 			r.Kept = kept
 		}
-		awaited := false
+		for _, id := range r.Awaited {
+			stateful = record.With(stateful, id)
+		}
 		for _, id := range r.Stateful {
 			if !allVisible || unfinished[id] {
 				stateful, awaited = record.With(stateful, id), true

@@ -62,8 +62,13 @@ func (p *pass) coveredBy(entry string, members []member) string {
 	if names(p.owner.Kind.Kind, p.owner.Object.Name) {
 		covered = append(covered, record.UIDHash(p.owner.Object.UID))
 	}
-	for _, m := range members {
-		if names(m.Kind.Kind, m.Name) || entry == definitionEntry+m.id {
+	named := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !names(m.Kind.Kind, m.Name) && entry != definitionEntry+m.id })
+	// Children in several clusters or namespaces often share a name. The answer is for those that the status asks about.
+	status := gjson.Get(p.owner.Object.JSON(), "status").Raw
+	isAskedAbout := func(m member) bool { return strings.Contains(status, "@"+string(m.UID)) }
+	isAnswer := !strings.HasPrefix(entry, definitionEntry) && slices.ContainsFunc(named, isAskedAbout)
+	for _, m := range named {
+		if !isAnswer || isAskedAbout(m) {
 			covered = append(covered, record.UIDHash(m.UID))
 		}
 	}
@@ -157,7 +162,7 @@ func (p *pass) acceptDeleteWhen(ctx context.Context) {
 // expire decides whether deleteWhen deletes the owner now. It returns a problem if that waits for a confirmation.
 func (p *pass) expire(ctx context.Context, outcome *graph.Outcome, members []member) (bool, *report.Problem) {
 	const entry = definitionEntry + deleteWhenEntry
-	hasData := outcome.DeleteWhen != "" && slices.ContainsFunc(members, func(m member) bool { return p.isStateful(ctx, m) })
+	hasData := outcome.DeleteWhen != "" && (len(p.record.current().Awaited) > 0 || slices.ContainsFunc(members, func(m member) bool { return p.isStateful(ctx, m) }))
 	restored := p.isRestored()
 	asked := slices.Contains(record.Split(p.owner.Confirmed), deleteWhenEntry)
 	if r := p.record.current(); outcome.DeleteWhen != r.DeleteWhen || asked {
@@ -183,7 +188,8 @@ func (p *pass) expire(ctx context.Context, outcome *graph.Outcome, members []mem
 			}
 		})
 	}
-	if !outcome.Expired {
+	// A child that is restored after its owner has gone would belong to nobody.
+	if !outcome.Expired || p.owner.DeleteWhenWithdrawn || outcome.Reason == api.ReasonAwaitingRestore {
 		return false, nil
 	}
 	if p.record.current().DeleteWhen != outcome.DeleteWhen {

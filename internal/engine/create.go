@@ -135,7 +135,7 @@ func (w writer) missingData() error {
 	if slices.Contains(r.Regenerated, want.ID) {
 		command = "remove the annotation " + api.AnnotationRegenerate + ", which has had its turn, and run " + command
 	}
-	if w.isRestored() && slices.Contains(r.Stateful, want.ID) {
+	if w.mayBeRestored() {
 		return &graph.Wait{Reason: api.ReasonAwaitingRestore, Message: fmt.Sprintf(
 			"waiting for %s to be restored, as this %s was; to make an empty one instead: %s", want, w.owner.Kind.Kind, command)}
 	}
@@ -185,9 +185,6 @@ func (w writer) checkAbsent(ctx context.Context) error {
 	}
 	return err
 }
-
-// isRestored reports whether the record was written for an earlier owner of this name.
-func (p *pass) isRestored() bool { return p.record.current().Of != record.Of(p.home.owner) }
 
 func (p *pass) mayRegenerate(id string) bool {
 	return p.owner.names(api.AnnotationRegenerate, id) && !slices.Contains(p.record.current().Regenerated, id)

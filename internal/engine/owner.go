@@ -33,6 +33,8 @@ type Owner struct {
 	Definition, Confirmed string
 	// NextDeleteWhen identifies the deleteWhen of a newer revision that the instance is not on yet, if there is one.
 	NextDeleteWhen string
+	// DeleteWhenWithdrawn says that there is such a revision, and that it has no deleteWhen.
+	DeleteWhenWithdrawn bool
 	// KroVersion is set while a takeover must leave the children as kro left them.
 	KroVersion string
 	// Vanished says that the server has removed the object in spite of its finalizer. Its children are still to be deleted.

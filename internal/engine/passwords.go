@@ -110,10 +110,18 @@ func (w writer) checkPasswords(ctx context.Context, state apply.Comparison) erro
 	if !w.needsConfirmation(ctx, m, want.Variant) && (w.policyOf(ctx, m, want.Variant) != api.DeletionOrphan || w.isConfirmed(m.UID)) {
 		return nil
 	}
+	// The entries name the keys, so that they do not cover the whole Secret when a later edit drops it.
+	entries := make([]string, len(removed))
+	for n, key := range removed {
+		entries[n] = fmt.Sprintf("%s/%s@%s:%s", m.Kind.Kind, m.Name, m.UID, key)
+	}
+	if !slices.ContainsFunc(entries, func(entry string) bool { return !w.owner.names(api.AnnotationConfirmDelete, entry) }) {
+		return nil
+	}
 	// The Secret keeps its policy too, which the new rendering may have weakened.
 	w.visit.marks = nil
 	return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: fmt.Sprintf("%s would lose its generated %s; undo the edit, or confirm with: %s",
-		want, strings.Join(removed, ", "), w.owner.annotateCommand(api.AnnotationConfirmDelete, fmt.Sprintf("%s/%s@%s", m.Kind.Kind, m.Name, m.UID)))}
+		want, strings.Join(removed, ", "), w.owner.annotateCommand(api.AnnotationConfirmDelete, strings.Join(entries, ",")))}
 }
 
 // secretEntry returns what the last status says of a resource that wants some Secrets. One

@@ -31,14 +31,28 @@ func (w *walker) desire(c *cluster, child graph.Child, live *kube.Object, adopts
 	if apply.MarksOrphaned(child) || live != nil && existing.MarkedOrphaned() {
 		marks.Policy = api.DeletionOrphan
 	}
-	// In a foreground deletion the garbage collector would pass a reader of the data, or a hook.
-	if child.OwnerReference && (w.hasHooks() || (holdsData || c.isOwnerKind(child.Kind)) && w.mayBeRead()) {
-		child.OwnerReference = false
-	}
+	child.OwnerReference = child.OwnerReference && !w.isGuarded(c, child, holdsData)
 	if c.isOwnerKind(child.Kind) {
 		marks.Nesting = w.nesting().below().String()
 	}
 	return c.owner.Desire(child, marks)
+}
+
+// isGuarded reports whether a child may have to outlast the start of its owner's deletion.
+// The garbage collector would not wait for that, so such a child gets no owner reference.
+func (w *walker) isGuarded(c *cluster, child graph.Child, holdsData bool) bool {
+	holdsData = holdsData || stateful.WillTakeVolumesAlong(child.Kind, child.Object)
+	if w.hasHooks() || (holdsData || c.isOwnerKind(child.Kind)) && w.mayBeRead() {
+		return true
+	}
+	if !holdsData && child.Kind.GroupKind() != apply.SecretKind {
+		return false
+	}
+	return holdsData && len(w.record.current().Adopted) > 0 || slices.ContainsFunc(w.resources, func(r graph.Resource) bool {
+		// The way into another cluster may be a child. A nested owner may have a hook or a Protect child of its own.
+		mayBeKept := r.Deletion != "" && r.Deletion != api.DeletionDelete && r.Deletion != api.DeletionConfirm
+		return r.Remote || holdsData && r.Role == graph.RoleTemplate && r.ID != child.ID && (mayBeKept || c.isOwnerKind(r.Kind))
+	})
 }
 
 func (p *pass) wasAdopted(c *cluster, m apply.Member) bool {
@@ -68,7 +82,7 @@ func (p *pass) isStateful(ctx context.Context, m member) bool {
 	if !m.IsOwner() {
 		return false
 	}
-	if record.HasStatefulChildren(m.Object) {
+	if len(record.StatefulIDs(m.Object)) > 0 {
 		return true
 	}
 	if strings.HasSuffix(m.Annotation(api.AnnotationTooling), takeover.OwnTooling) {

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/weft/internal/engine/apply"
+	"example.com/weft/internal/engine/record"
+	"example.com/weft/internal/engine/report"
 	"example.com/weft/internal/kube"
 	"example.com/weft/pkg/api"
 )
@@ -79,9 +81,16 @@ func (p *pass) remove(ctx context.Context, r removal) []leftover {
 	return nil
 }
 
-// isPasswordOf reports whether a member is a generated Secret that one of some others depends on.
+// isPasswordOf reports whether a member is or makes a generated Secret that one of some others depends on.
 func (p *pass) isPasswordOf(m member, others []member) bool {
-	return len(m.Generated()) > 0 && slices.ContainsFunc(others, func(other member) bool { return p.dependsOn(other, m) })
+	return len(others) > 0 && (len(m.Generated()) > 0 || m.makesPasswords()) && slices.ContainsFunc(others, func(other member) bool { return p.dependsOn(other, m) })
+}
+
+// makesPasswords reports whether a member is a nested owner with a generated Secret.
+func (m member) makesPasswords() bool {
+	return m.IsOwner() && slices.ContainsFunc(report.Resources(m.Object), func(entry api.ResourceStatus) bool {
+		return kindOf(entry).GroupKind() == apply.SecretKind && slices.Contains(record.StatefulIDs(m.Object), entry.ID)
+	})
 }
 
 // markNeeded marks what orphans need and what stays for now, so that it is not deleted later.

@@ -99,6 +99,7 @@ func (p *pass) owner(ctx context.Context, definition *Definition) (owner engine.
 	owner.Status, owner.StatedCrossNamespace = cmp.Or(p.Unsaved(), report.GraphOf(instance)), new(revision.CrossNamespace)
 	if revision.newest != nil {
 		owner.NextDeleteWhen = revision.newest.DeleteWhen()
+		owner.DeleteWhenWithdrawn = owner.NextDeleteWhen == ""
 	}
 	owner.KroVersion = takeover.Pending(instance, revision.Inherited)
 	if owner.Account = cmp.Or(revision.Account, p.defaultAccount); revision.Compiler == nil {

@@ -44,6 +44,8 @@ type Notes struct {
 	Of string `json:"of,omitempty"`
 	// Stateful has the resource ids that have, or are about to have, a child with data.
 	Stateful []string `json:"stateful,omitempty"`
+	// Awaited has the ids that had data before a restore, and of which no child has come back.
+	Awaited []string `json:"awaited,omitempty"`
 	// Kept has the policies Orphan and Protect, as far as a descendant has them. Only a nested owner keeps this, for the outer one.
 	Kept []api.DeletionPolicy `json:"kept,omitempty"`
 	// Adopted has the NameHash of each stateful child that existed before it was taken.
@@ -146,9 +148,9 @@ func Of(owner apply.Owner) string { return nameOf(owner) + UIDHash(owner.UID) }
 // ShardOf returns Record.Shard, without reading the rest.
 func ShardOf(object *kube.Object) string { return object.Annotation(annotationShard) }
 
-// HasStatefulChildren reports whether an owner's record says so.
-func HasStatefulChildren(object *kube.Object) bool {
-	return len(decode(object.Annotation(annotationNotes)).Stateful) > 0
+// StatefulIDs returns Notes.Stateful of an owner, without reading the rest.
+func StatefulIDs(object *kube.Object) []string {
+	return decode(object.Annotation(annotationNotes)).Stateful
 }
 
 // Keeps reports whether a nested owner's record says that a descendant has a policy.
@@ -187,7 +189,7 @@ func (n Notes) encode() string {
 // Clone returns a record that can be changed without changing this one.
 func (r Record) Clone() Record {
 	r.Stateful, r.Adopted, r.Regenerated = slices.Clone(r.Stateful), slices.Clone(r.Adopted), slices.Clone(r.Regenerated)
-	r.Confirmed, r.Jobs = maps.Clone(r.Confirmed), maps.Clone(r.Jobs)
+	r.Awaited, r.Confirmed, r.Jobs = slices.Clone(r.Awaited), maps.Clone(r.Confirmed), maps.Clone(r.Jobs)
 	r.Patches, r.Clusters = slices.Clone(r.Patches), slices.Clone(r.Clusters)
 	return r
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/weft/graph"
 	"example.com/weft/internal/kube"
@@ -44,6 +45,12 @@ func TakesVolumesAlong(kind graph.Kind, object *kube.Object) bool {
 	}
 	spec := gjson.Get(object.JSON(), "spec")
 	return spec.Get("persistentVolumeClaimRetentionPolicy.whenDeleted").Str == "Delete" && spec.Get("volumeClaimTemplates.0").Exists()
+}
+
+// WillTakeVolumesAlong is TakesVolumesAlong for a rendering.
+func WillTakeVolumesAlong(kind graph.Kind, rendering map[string]any) bool {
+	policy, _, _ := unstructured.NestedString(rendering, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	return kind.Group == "apps" && kind.Kind == "StatefulSet" && policy == "Delete"
 }
 
 // IsOwnerKind reports whether the objects of a kind are instances or Graphs. crd may be nil.
