@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"example.com/weft/graph"
 	"example.com/weft/internal/engine/apply"
 	"example.com/weft/internal/engine/record"
@@ -72,7 +74,12 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	sibling := w.siblingAmong(c, rivals)
 	if len(rivals) > 0 {
 		if conflict = w.yieldTo(c, key, child, rivals, sibling); conflict != "" {
-			w.owner.Memory.remember(key, state.Target, conflict, false)
+			// If the target has changed meanwhile, its event starts a pass, which must try again.
+			if err := w.giveUpShares(ctx, c, child, target, rivals); err == nil {
+				w.owner.Memory.remember(key, state.Target, conflict, false)
+			} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+				return observed, w.retryIfDenied(apply.Refusal("patch", ref, child.Kind, err))
+			}
 			return observed, &graph.Wait{Reason: api.ReasonFieldManagerConflict, Message: conflict}
 		}
 		contribution.Force = true

@@ -33,6 +33,21 @@ func (w *walker) yieldTo(c *cluster, key objectKey, child graph.Child, rivals []
 	return ""
 }
 
+// giveUpShares ends a patch's claim to the old values of contested fields that it shares with other patches. Those may
+// be about to follow the same change, and each would wait for the others for ever. The last one can change the value.
+func (w *walker) giveUpShares(ctx context.Context, c *cluster, child graph.Child, target *kube.Object, rivals []metav1.StatusCause) error {
+	manager := c.owner.PatchManager(child.ID)
+	if !apply.SharesContested(target, manager, rivals) {
+		return nil
+	}
+	live, entries, err := c.client.ManagedFields(ctx, kube.RefTo(child.Kind.Resource(), target))
+	if err == nil && live.UID == target.UID && apply.SharesContested(live, manager, rivals) {
+		// The answer is not laid over the cache, so that its event starts a pass.
+		_, err = c.client.PatchMetadata(ctx, child.Kind.Resource(), live, manager, kube.Metadata{ManagedFields: apply.WithoutContested(entries, live, manager, rivals)})
+	}
+	return err
+}
+
 // siblingAmong returns the id of a patch of the program that has a contested field, or "".
 func (p *pass) siblingAmong(c *cluster, rivals []metav1.StatusCause) string {
 	for _, rival := range rivals {

@@ -3,6 +3,7 @@ package apply
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"example.com/weft/graph"
@@ -60,7 +61,12 @@ func ComparePatch(child graph.Child, manager string, target *kube.Object) (c Pat
 	if IsStatusPatch(child) {
 		liveStatus = live["status"]
 	}
-	c.Target = fingerprint(live, liveStatus, child.Object, text, target.LastWriter())
+	// A conflict also ends when another patch lets go of a field, which changes no value.
+	var claims []string
+	for _, contributor := range target.Contributors() {
+		claims = append(claims, target.ContributedFields(contributor))
+	}
+	c.Target = fingerprint(live, liveStatus, child.Object, text, target.LastWriter(), claims)
 	if c.Values = c.Target; hasFields {
 		var ours []any
 		for _, v := range values {
@@ -69,6 +75,38 @@ func ComparePatch(child graph.Child, manager string, target *kube.Object) (c Pat
 		c.Values = fingerprint(map[string]any{}, target.UID, ours, child.Object, text)
 	}
 	return c, nil
+}
+
+// sharedContested returns the contested fields that a manager has on a target together with another patch.
+func sharedContested(target *kube.Object, manager string, conflicts []metav1.StatusCause) *fieldpath.Set {
+	contested, shared := fieldpath.NewSet(), fieldpath.NewSet()
+	for path := range parseFields(target.ContributedFields(manager)).All() {
+		if slices.ContainsFunc(conflicts, func(conflict metav1.StatusCause) bool { return conflict.Field == path.String() }) {
+			contested.Insert(path.Copy())
+		}
+	}
+	for _, other := range target.Contributors() {
+		if other != manager && !contested.Empty() {
+			shared = shared.Union(contested.Intersection(parseFields(target.ContributedFields(other))))
+		}
+	}
+	return shared
+}
+
+// SharesContested reports whether a manager has a contested field together with another patch.
+func SharesContested(target *kube.Object, manager string, conflicts []metav1.StatusCause) bool {
+	return !sharedContested(target, manager, conflicts).Empty()
+}
+
+// WithoutContested returns the target's managedFields, in which the manager has left those fields to the other patches.
+func WithoutContested(entries []metav1.ManagedFieldsEntry, target *kube.Object, manager string, conflicts []metav1.StatusCause) []metav1.ManagedFieldsEntry {
+	entries = slices.Clone(entries)
+	if at := slices.IndexFunc(entries, isApplyOf(manager)); at >= 0 {
+		data, _ := fieldsOf(entries[at]).Difference(sharedContested(target, manager, conflicts)).ToJSON() // it came from JSON
+		entries[at].FieldsV1 = &metav1.FieldsV1{}
+		_ = entries[at].FieldsV1.UnmarshalJSON(data)
+	}
+	return entries
 }
 
 // atomicValue is a scalar, or a list or map that has one owner as a whole.

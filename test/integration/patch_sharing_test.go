@@ -1,0 +1,28 @@
+package integration
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestInstancesThatShareAValueFollowAChangeOfIt(t *testing.T) {
+	s := start(t)
+	spec := `
+schema: {spec: {tier: string | default=""}}
+resources: [{id: pin, patch: ` + patchOf("board", `tier: '${schema.spec.tier == "" ? "silver" : schema.spec.tier}', "${schema.metadata.name}": here`) + `}]`
+	s.define(spec)
+	board := s.put("ConfigMap", "board", "")
+	one, two := s.readyApp("one", ""), s.readyApp("two", "")
+	s.define(s.edit(spec, "silver", "gold"))
+	s.Eventually(board, `data: {tier: gold, one: here, two: here}`)
+	s.Ready(one)
+	s.Ready(two)
+
+	// One instance alone cannot change what the other still wants.
+	s.waitsBecause(s.app("one", "tier: lead"), "FieldManagerConflict", "data.tier")
+	assert.Empty(t, s.cost(func() {}))
+	s.has(board, `data: {tier: gold, one: here, two: here}`)
+	s.remove(two)
+	s.Eventually(board, `data: {tier: lead, one: here, two: null}`)
+}
