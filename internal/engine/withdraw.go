@@ -14,6 +14,7 @@ import (
 	"example.com/weft/internal/engine/apply"
 	"example.com/weft/internal/engine/record"
 	"example.com/weft/internal/kube"
+	"example.com/weft/pkg/api"
 )
 
 // withdrawPatches takes back the fields of the patches that are certainly no longer
@@ -85,13 +86,26 @@ func (p *pass) isPatchDue(w *walked, c *cluster, patch record.Patch, target stri
 	}
 	kind := schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind()
 	return slices.ContainsFunc(w.Resources, func(result graph.Result) bool {
-		return result.Patch && slices.ContainsFunc(result.Wanted, func(wanted graph.Identity) bool {
+		if !result.Patch {
+			return false
+		}
+		return p.mayYetName(result, w.Variant, c, kind) || slices.ContainsFunc(result.Wanted, func(wanted graph.Identity) bool {
 			// A Secret that has led nowhere in this pass may yet lead to the target's cluster.
 			there := p.reached(wanted.Cluster)
 			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && wanted.Namespace+"/"+wanted.Name == target &&
 				!w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))].current
 		})
 	})
+}
+
+// mayYetName reports whether a patch lacks the data to name all its targets, and those may be of a kind and in a cluster.
+func (p *pass) mayYetName(result graph.Result, variant string, c *cluster, kind schema.GroupKind) bool {
+	resource := p.resource(result.ID, variant)
+	if resource == nil || resource.Remote == c.isHome() || !resource.ComputedKind && resource.Kind.GroupKind() != kind {
+		return false
+	}
+	isUnfinished := result.State == api.ResourceWaiting || result.State == api.ResourceFailed
+	return isUnfinished && (len(result.Wanted) == 0 || result.Count != nil && int(*result.Count) > len(result.Wanted))
 }
 
 func (w *walked) visitedAll(id string, count int) bool {

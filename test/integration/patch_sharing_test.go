@@ -26,3 +26,24 @@ resources: [{id: pin, patch: ` + patchOf("board", `tier: '${schema.spec.tier == 
 	s.remove(two)
 	s.Eventually(board, `data: {tier: lead, one: here, two: null}`)
 }
+
+func TestAPatchStaysWhileItsSuccessorCannotNameItsTargets(t *testing.T) {
+	s := start(t)
+	s.grant("configmaps", "*")
+	nodes := `
+- {id: source, ref: {apiVersion: v1, kind: ConfigMap, metadata: {name: source}}}
+- {id: old, forEach: [{name: '${source.data.names.split(",")}'}], patch: ` + patchOf("${name}", "k: v") + `}`
+	east, west := s.put("ConfigMap", "east", ""), s.put("ConfigMap", "west", "")
+	source, graph := s.put("ConfigMap", "source", `data: {names: "east,west"}`), s.graph("one", nodes)
+	s.Ready(graph)
+	s.remove(source)
+	s.notReady(graph, "source")
+	s.graph("one", s.edit(nodes, "id: old", "id: renamed"))
+	s.Eventually(graph, `status: {nodes: [{id: renamed}]}`)
+	s.has(east, `data: {k: v}`)
+
+	s.put("ConfigMap", "source", `data: {names: east}`)
+	s.Ready(graph)
+	s.has(east, `data: {k: v}`)
+	s.has(west, `data: {k: null}`)
+}
