@@ -114,8 +114,8 @@ func (w *walker) slowedPatch(err error) error {
 }
 
 // findTarget returns a patch's target, or nil, and the cache that it is in.
-func (w *walker) findTarget(ctx context.Context, c *cluster, child graph.Child) (*kube.Object, Cache, error) {
-	if err := w.mayGet(ctx, c, child); err != nil {
+func (p *pass) findTarget(ctx context.Context, c *cluster, child graph.Child) (*kube.Object, Cache, error) {
+	if err := p.mayGet(ctx, c, child); err != nil {
 		return nil, nil, err
 	}
 	watch := watchOne(child.Kind, child.Namespace, child.Name)

@@ -37,7 +37,7 @@ func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled boo
 			if wanted[target] {
 				return false
 			}
-			if !decided || id == "" && p.isPatchDue(walked, c, patch, target) {
+			if !decided || id == "" && p.isPatchDue(ctx, walked, c, patch, target) {
 				settled = false
 				return false
 			}
@@ -80,7 +80,7 @@ func (p *pass) wantedTargets(walked *walked, c *cluster, patch record.Patch) (id
 
 // isPatchDue reports whether a patch has yet to reach the target of a recorded one. It may be
 // the same patch under a new id, whose fields must not be missing in between. w may be nil.
-func (p *pass) isPatchDue(w *walked, c *cluster, patch record.Patch, target string) bool {
+func (p *pass) isPatchDue(ctx context.Context, w *walked, c *cluster, patch record.Patch, target string) bool {
 	if w == nil {
 		return false
 	}
@@ -93,9 +93,18 @@ func (p *pass) isPatchDue(w *walked, c *cluster, patch record.Patch, target stri
 			// A Secret that has led nowhere in this pass may yet lead to the target's cluster.
 			there := p.reached(wanted.Cluster)
 			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && wanted.Namespace+"/"+wanted.Name == target &&
-				!w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))].current
+				p.mayTakeFieldsOf(ctx, there, w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))], patch.Manager)
 		})
 	})
+}
+
+// mayTakeFieldsOf reports whether a patch has yet to be written, and may set a field that a manager has on its target.
+func (p *pass) mayTakeFieldsOf(ctx context.Context, c *cluster, v visit, manager string) bool {
+	if isRendered := v.child.Patch; v.current || !isRendered || c == nil {
+		return !v.current
+	}
+	target, _, err := p.findTarget(ctx, c, v.child)
+	return err != nil || target == nil || apply.SetsAnyOf(v.child, target.ContributedFields(manager))
 }
 
 // mayYetName reports whether a patch lacks the data to name all its targets, and those may be of a kind and in a cluster.

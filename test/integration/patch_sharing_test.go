@@ -47,3 +47,14 @@ func TestAPatchStaysWhileItsSuccessorCannotNameItsTargets(t *testing.T) {
 	s.has(east, `data: {k: v}`)
 	s.has(west, `data: {k: null}`)
 }
+
+func TestARemovedPatchGoesThoughAnotherOnItsTargetWaits(t *testing.T) {
+	s := start(t)
+	s.grant("configmaps", "*")
+	board := s.put("ConfigMap", "board", "data: {contested: theirs}")
+	graph := s.graph("one", `[{id: removed, patch: `+patchOf("board", "gone: x")+`}, {id: old, patch: `+patchOf("board", "kept: x")+`}]`)
+	s.Ready(graph)
+	s.graph("one", `[{id: renamed, patch: `+patchOf("board", "kept: x, contested: ours")+`}]`)
+	s.notConverged(graph, "FieldManagerConflict")
+	s.Eventually(board, `data: {gone: null, kept: x, contested: theirs}`)
+}

@@ -77,6 +77,11 @@ func ComparePatch(child graph.Child, manager string, target *kube.Object) (c Pat
 	return c, nil
 }
 
+// SetsAnyOf reports whether a patch sets any field of an entry in managedFields.
+func SetsAnyOf(child graph.Child, fieldsV1 string) bool {
+	return slices.ContainsFunc(atomicValues(nil, parseFields(fieldsV1), child.Object, nil), func(v atomicValue) bool { return v.rendered != nil })
+}
+
 // sharedContested returns the contested fields that a manager has on a target together with another patch.
 func sharedContested(target *kube.Object, manager string, conflicts []metav1.StatusCause) *fieldpath.Set {
 	contested, shared := fieldpath.NewSet(), fieldpath.NewSet()
