@@ -37,7 +37,7 @@ func AddedFields(object *unstructured.Unstructured) []string {
 		if entry.Subresource == "status" || entry.FieldsV1 == nil || set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
 			continue
 		}
-		if entry.Manager == kube.Manager || strings.HasPrefix(entry.Manager, "kro.run/") {
+		if entry.Manager == kube.Manager || strings.HasPrefix(entry.Manager, "kro.run/") || strings.HasPrefix(entry.Manager, kube.GraphManagerPrefix) {
 			ours = ours.Union(set)
 		} else if earlier := theirs[entry.Manager]; earlier != nil {
 			theirs[entry.Manager] = earlier.Union(set)
