@@ -67,16 +67,8 @@ func (p *pass) recordAhead(r *record.Record, variant string) {
 // close records how a pass ended. The record shrinks only where nothing more is to come or to go.
 func (p *pass) close(ctx context.Context, walked *walked, members []member, allVisible, pruned bool) error {
 	unfinished := walked.unfinished()
-	if len(p.record.current().Awaited) > 0 {
-		p.record.edit(func(r *record.Record) {
-			r.Awaited = slices.DeleteFunc(withoutIDsOf(members, r.Awaited), func(id string) bool {
-				isOpen, isUnapplied := unfinished[id]
-				return isUnapplied && !isOpen // Another owner has it.
-			})
-		})
-	}
-	// A child that comes back later is found only if its kind is still in the inventory.
-	settled := allVisible && pruned && walked.State == api.InstanceActive && len(p.record.current().Awaited) == 0
+	awaitsChildren := p.stopAwaiting(members, unfinished)
+	settled := allVisible && pruned && walked.State == api.InstanceActive
 	exact := inventoryOf(record.Inventory{}, members)
 	if settled && p.owner.Memory.isUnsure() && (!exact.Equal(p.record.current().Inventory) || len(p.record.current().Clusters) > 0) {
 		// A write whose answer was lost may have made a child of a kind that would leave the inventory.
@@ -101,8 +93,11 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 			r.KroVersion = ""
 		}
 		if r.Inventory = r.Inventory.Union(exact); settled {
-			r.Inventory = exact
 			p.shrinkClusters(r, members)
+		}
+		// A child that a backup brings later is found only if its kind is still in the inventory.
+		if settled && !awaitsChildren {
+			r.Inventory = exact
 			r.Adopted = slices.DeleteFunc(r.Adopted, func(hash string) bool {
 				return !slices.ContainsFunc(members, func(m member) bool { return m.key().nameHash() == hash })
 			})

@@ -23,6 +23,10 @@ import (
 // desire decides what is written on a child beside its rendering. live may be nil.
 func (w *walker) desire(c *cluster, child graph.Child, live *kube.Object, adopts bool) *apply.Desired {
 	existing := apply.Member{Kind: child.Kind, Object: live}
+	if live != nil && len(w.record.current().Awaited) > 0 && c.owner.Made(existing) {
+		// It may have come back since the pass began, and is about to lose its old id.
+		w.stopAwaiting([]member{w.member(c, existing)}, nil)
+	}
 	marks := apply.Marks{PasswordSource: w.owner.Passwords, Adopted: adopts || live != nil && w.wasAdopted(c, existing)}
 	holdsData := c.holdsData(child.Kind, len(apply.GeneratedKeys(child)) > 0)
 	// The data that a hook makes is a last backup, such as a snapshot. It outlives the owner, as adopted data does.

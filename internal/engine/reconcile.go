@@ -118,7 +118,7 @@ func (p *pass) converge(ctx context.Context) Result {
 		return Result{Problem: p.failed(err)}
 	}
 	p.recordHooks()
-	p.noteArrivals()
+	p.noteRestore()
 	if hidden == nil {
 		p.bindConfirmations()
 		p.acceptDeleteWhen(ctx)

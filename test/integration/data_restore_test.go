@@ -81,3 +81,17 @@ func TestRestoreDoesNotConfirmADeleteWhen(t *testing.T) {
 	s.waitsFor(app, "DeletionUnconfirmed")
 	s.has(app, notTerminating)
 }
+
+func TestUnwantedChildThatIsRestoredAfterItsInstanceIsPruned(t *testing.T) {
+	s := start(t)
+	s.define(`resources: [{id: old, template: {kind: ServiceAccount}}]`)
+	app, old := s.readyApp("one", ""), s.ref("ServiceAccount", "old")
+	instance, child := s.Get(app), s.Get(old)
+	s.remove(app)
+	s.define(`resources: [{id: config, template: {}}]`)
+	s.restore(app, instance)
+	s.Ready(app)
+	s.restore(old, child)
+	s.Gone(old)
+	s.Eventually(app, `metadata: {annotations: {applyset.kubernetes.io/contains-group-kinds: ConfigMap}}`)
+}

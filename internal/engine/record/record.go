@@ -46,6 +46,8 @@ type Notes struct {
 	Stateful []string `json:"stateful,omitempty"`
 	// Awaited has the ids that had data before a restore, and of which no child has come back.
 	Awaited []string `json:"awaited,omitempty"`
+	// AwaitedKinds has the kinds that were in the inventory before a restore, and of which no child has come back.
+	AwaitedKinds []string `json:"awaitedKinds,omitempty"`
 	// Kept has the policies Orphan and Protect, as far as a descendant has them. Only a nested owner keeps this, for the outer one.
 	Kept []api.DeletionPolicy `json:"kept,omitempty"`
 	// Adopted has the NameHash of each stateful child that existed before it was taken.
@@ -190,7 +192,7 @@ func (n Notes) encode() string {
 func (r Record) Clone() Record {
 	r.Stateful, r.Adopted, r.Regenerated = slices.Clone(r.Stateful), slices.Clone(r.Adopted), slices.Clone(r.Regenerated)
 	r.Awaited, r.Confirmed, r.Jobs = slices.Clone(r.Awaited), maps.Clone(r.Confirmed), maps.Clone(r.Jobs)
-	r.Patches, r.Clusters = slices.Clone(r.Patches), slices.Clone(r.Clusters)
+	r.AwaitedKinds, r.Patches, r.Clusters = slices.Clone(r.AwaitedKinds), slices.Clone(r.Patches), slices.Clone(r.Clusters)
 	return r
 }
 
