@@ -46,8 +46,9 @@ func (p *pass) maskRefusal(child graph.Child, message string) string {
 // refusal to label or delete a Secret may quote it. walked may be nil.
 func (p *pass) hideMembers(members []member, walked *walked) {
 	for _, m := range members {
-		if p.hasSecretName(m.id) {
+		if p.hidesName(m) {
 			p.redactor.Hide(m.Name)
+			p.redactor.Hide(m.Namespace)
 		}
 		if m.Kind.GroupKind() == apply.SecretKind && (walked == nil || !walked.visits[m.key()].current) {
 			if view, err := apply.View(m.Object); err == nil {
@@ -59,6 +60,12 @@ func (p *pass) hideMembers(members []member, walked *walked) {
 
 func (p *pass) hasSecretName(id string) bool {
 	return slices.ContainsFunc(p.resources, func(resource graph.Resource) bool { return resource.SecretName && resource.ID == id })
+}
+
+// hidesName reports whether a member's name was computed from a Secret, which the program may no longer
+// tell. A child that was last written by an earlier release has no mark, but the last status has masked it.
+func (p *pass) hidesName(m member) bool {
+	return p.hasSecretName(m.id) || apply.HasSecretName(m.Object) || p.resource(m.id, m.Variant()) == nil && p.known.entry(m.id).Name == redact.Mask
 }
 
 // hideSecretNames masks the names that were computed from a Secret, in the status and in every message.

@@ -126,7 +126,7 @@ func (p *pass) leftoverStatus(leftovers []leftover) []api.ResourceStatus {
 		if l.Namespace != p.owner.Object.Namespace {
 			entry.Namespace = l.Namespace
 		}
-		if p.hasSecretName(entry.ID) {
+		if p.hidesName(l.member) {
 			maskNames(&entry)
 		}
 		resources = append(resources, entry)

@@ -22,3 +22,17 @@ func TestRefusedEditOfAPodShowsNoEarlierValue(t *testing.T) {
 	s.notReady(app, "pod updates may not change")
 	assert.NotContains(t, s.told(app), "swordfish")
 }
+
+func TestNameFromASecretStaysMaskedWhenItsTemplateIsGone(t *testing.T) {
+	s := start(t)
+	s.put("Secret", "source", "stringData: {k: SWORDFISH-42}")
+	s.define(source + `
+- {id: single, deletionPolicy: Confirm, template: {metadata: {name: $<string(source.data.k).lowerAscii()>}}}
+- {id: many, deletionPolicy: Confirm, forEach: [{end: '${["a", "b"]}'}], template: {metadata: {name: '${end}-${string(source.data.k).lowerAscii()}'}}}`)
+	app := s.readyApp("one", "")
+	s.define(source)
+	s.waitsFor(app, "DeletionUnconfirmed")
+	assert.NotContains(t, s.told(app), "swordfish")
+	s.followAdvice(app)
+	s.Gone(s.ConfigMap("swordfish-42"))
+}

@@ -57,7 +57,7 @@ func inOrder(entries []api.ManagedResource, program *graph.Program) []api.Manage
 func managedResourcesOf(result engine.Result, failed bool, before []api.ManagedResource, program *graph.Program) []api.ManagedResource {
 	var entries []api.ManagedResource
 	for _, m := range result.Members {
-		if m.Cluster == (graph.ClusterRef{}) {
+		if m.Cluster == (graph.ClusterRef{}) && !apply.HasSecretName(m.Object) {
 			entries = append(entries, api.ManagedResource{
 				NodeID: m.ID, APIVersion: m.Kind.GroupVersion().String(), Kind: m.Kind.Kind, Namespace: m.Namespace, Name: m.Name, UID: m.UID,
 			})

@@ -133,11 +133,19 @@ func (d *Desired) KeepVersionLabel(live *kube.Object) {
 // level and its metadata are the caller's to change.
 func (d *Desired) Manifest() map[string]any {
 	manifest := d.marked(d.content)
-	// The list goes along with a write, but never causes one.
+	// These go along with a write, but never cause one.
+	annotations := mapAt(mapAt(manifest, "metadata"), "annotations")
 	if list := d.fieldList(); list != "" {
-		mapAt(mapAt(manifest, "metadata"), "annotations")[annotationFields] = list
+		annotations[annotationFields] = list
+	}
+	if slices.ContainsFunc(d.SensitiveFields, isName) {
+		annotations[annotationSecretName] = "true"
 	}
 	return manifest
+}
+
+func isName(path graph.FieldPath) bool {
+	return len(path) == 2 && path[0].Name == "metadata" && (path[1].Name == "name" || path[1].Name == "namespace")
 }
 
 // MarksOnly returns a manifest of nothing but our labels and annotations.

@@ -21,6 +21,8 @@ const (
 	// annotationFields has a short hash of the path of each field that was last applied.
 	annotationFields  = kube.InternalPrefix + "fields"
 	annotationVariant = kube.InternalPrefix + "of-variant"
+	// annotationSecretName marks a child whose name or namespace is computed from a secret value, for when its template is gone.
+	annotationSecretName = kube.InternalPrefix + "secret-name"
 	// annotationGenerated lists the keys of a Secret whose values Weft made up.
 	annotationGenerated = kube.InternalPrefix + "generated"
 
@@ -65,6 +67,9 @@ var (
 
 // NeverApplied reports whether Weft has never applied an object, as is so for kro's.
 func NeverApplied(live *kube.Object) bool { return live.Annotation(annotationApplied) == "" }
+
+// HasSecretName reports whether an object says that its name must not be shown.
+func HasSecretName(live *kube.Object) bool { return live.Annotation(annotationSecretName) != "" }
 
 // View decodes an object for expressions to read. It hides what only Weft
 // writes, so that a template that copies labels or annotations renders as under kro.
