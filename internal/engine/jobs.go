@@ -35,7 +35,7 @@ func (w writer) noteJob(live *kube.Object) (clearing bool) {
 	ttl := gjson.Get(live.JSON(), "spec.ttlSecondsAfterFinished")
 	// A CreateOnly Job stands for whatever is rendered now. Any other has its own rendering on it.
 	ours := w.want.Update == api.UpdateCreateOnly || w.want.IsAppliedOn(live)
-	job := record.Job{Rendering: w.want.Rendering, UID: string(live.UID), Status: finalStatus(live)}
+	job := record.Job{Rendering: w.want.Work(), UID: string(live.UID), Status: finalStatus(live)}
 	if !ttl.Exists() || live.Deleting && (job.Status == nil || !w.hasExpired(job, ttl.Int())) {
 		// Somebody has deleted it by hand, which is how people ask for another run.
 		w.record.edit(func(r *record.Record) { delete(r.Jobs, hash) })
@@ -100,9 +100,15 @@ func (w writer) clearedJob() (*kube.Object, error) {
 		}
 	}
 	job, recorded := w.record.current().Jobs[hash]
+	work := w.want.Work()
+	if recorded && job.Rendering == w.want.Rendering && job.Rendering != work {
+		// An earlier release recorded the whole rendering.
+		job.Rendering = work
+		w.record.edit(func(r *record.Record) { r.Jobs[hash] = job })
+	}
 	ttl, _, _ := unstructured.NestedInt64(w.want.Object, "spec", "ttlSecondsAfterFinished")
 	switch {
-	case !recorded || job.Rendering != w.want.Rendering || w.mayRegenerate(w.want.ID) || job.Status != nil && !w.hasExpired(job, ttl):
+	case !recorded || job.Rendering != work || w.mayRegenerate(w.want.ID) || job.Status != nil && !w.hasExpired(job, ttl):
 		return nil, nil
 	case job.Status == nil:
 		return nil, &graph.Failure{Reason: api.ReasonResourceFailed, Message: fmt.Sprintf("%s was cleared away before Weft saw how it ended; to run it again: %s",

@@ -55,7 +55,7 @@ func (o Owner) Desire(child graph.Child, marks Marks) *Desired {
 	if d.isBuiltin() {
 		d.DropRepeatedVariables()
 	}
-	d.Rendering = d.renderingHash()
+	d.Rendering = d.renderingHash(d.content, o.Account)
 	d.labels = map[string]string{
 		api.LabelOwned:             "true",
 		api.LabelVersion:           kube.VersionLabel(),
@@ -114,14 +114,21 @@ func (d *Desired) isBuiltin() bool {
 // renderingHash leaves out a Secret's values, because tools show annotations
 // to people who may not read those. It covers the account, so that a new
 // account has to prove its rights. Changing it would rewrite every child.
-func (d *Desired) renderingHash() string {
-	content := withoutFields(d.content, d.Ignore)
+func (d *Desired) renderingHash(content map[string]any, account string) string {
+	content = withoutFields(content, d.Ignore)
 	if d.IsSecret() {
 		content = maps.Clone(content)
 		content["data"] = slices.Sorted(maps.Keys(mapAt(content, "data")))
 	}
-	data, _ := json.Marshal([]any{content, d.owner.Account, slices.Sorted(maps.Keys(d.Passwords))}) // all came from JSON
+	data, _ := json.Marshal([]any{content, account, slices.Sorted(maps.Keys(d.Passwords))}) // all came from JSON
 	return Digest(string(data))[:22]
+}
+
+// Work is like Rendering, but leaves out who owns the child and who writes it. Neither is a reason to run a Job again.
+func (d *Desired) Work() string {
+	content, metadata := withOwnMetadata(d.content)
+	delete(metadata, "ownerReferences")
+	return d.renderingHash(content, "")
 }
 
 // KeepVersionLabel makes writes leave the version label as it is on a live object.
