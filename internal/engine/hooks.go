@@ -62,6 +62,7 @@ func (p *pass) runHooks(ctx context.Context) error {
 	if walked.State == api.InstanceActive {
 		p.record.edit(func(r *record.Record) { r.HooksDone = true })
 	}
+	p.record.edit(func(r *record.Record) { p.useRegenerate(r, walked.unfinished()) })
 	if err := p.record.save(ctx); err != nil {
 		return p.retryIfDenied(err)
 	}
@@ -72,7 +73,7 @@ func (p *pass) runHooks(ctx context.Context) error {
 		// No hook could be rendered, and there is no child that might yet give it the data.
 		return nil
 	case walked.State == api.InstanceError:
-		return &graph.Failure{Reason: api.ReasonResourceFailed, Message: walked.Message + wayOut}
+		return &graph.Failure{Reason: api.ReasonResourceFailed, Message: walked.Message + p.retryAdvice(walked) + wayOut}
 	default:
 		return &graph.Wait{Message: walked.Message + wayOut}
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -112,13 +113,41 @@ func (w writer) clearedJob() (*kube.Object, error) {
 		return nil, nil
 	case job.Status == nil:
 		return nil, &graph.Failure{Reason: api.ReasonResourceFailed, Message: fmt.Sprintf("%s was cleared away before Weft saw how it ended; to run it again: %s",
-			apply.Describe(w.want.Kind, w.want.Name), w.owner.annotateCommand(api.AnnotationRegenerate, w.want.ID))}
+			apply.Describe(w.want.Kind, w.want.Name), w.regenerateCommand(w.want.ID))}
 	}
 	ended := w.want.Manifest()
 	metadata := maps.Clone(ended["metadata"].(map[string]any))
 	metadata["uid"] = job.UID
 	ended["metadata"], ended["status"] = metadata, job.Status
 	return kube.Encode(ended)
+}
+
+// retryAdvice says how to run a failed hook again that is no longer there to be deleted, or returns "".
+func (p *pass) retryAdvice(walked *walked) (advice string) {
+	jobs, members := p.record.current().Jobs, p.members()
+	for key, v := range walked.visits {
+		result := walked.result(v.child.ID)
+		if v.child.Hook && key.GroupKind == jobKind && jobs[key.nameHash()].Status != nil && result != nil && result.State == api.ResourceFailed &&
+			!slices.ContainsFunc(members, func(m member) bool { return m.key() == key }) {
+			advice = max(advice, "; to run it again: "+p.regenerateCommand(v.child.ID))
+		}
+	}
+	return advice
+}
+
+func (p *pass) regenerateCommand(id string) string {
+	command := p.owner.annotateCommand(api.AnnotationRegenerate, id)
+	if slices.Contains(p.record.current().Regenerated, id) {
+		return "remove the annotation " + api.AnnotationRegenerate + ", which has had its turn, and run " + command
+	}
+	return command
+}
+
+// useRegenerate notes which ids in the regenerate annotation have had their turn.
+func (p *pass) useRegenerate(r *record.Record, unfinished map[string]bool) {
+	r.Regenerated = slices.DeleteFunc(record.Split(p.owner.Object.Annotation(api.AnnotationRegenerate)), func(id string) bool {
+		return unfinished[id] && !slices.Contains(r.Regenerated, id)
+	})
 }
 
 // forgetDepartedJobs drops the last states that the record no longer needs.

@@ -30,3 +30,22 @@ func TestClearedJobIsNotRunAgainForItsOwnerReference(t *testing.T) {
 	s.absent(job)
 	s.Ready(app)
 }
+
+func TestClearedHookRunsAgainOnceWhenAsked(t *testing.T) {
+	s := start(t)
+	s.define(`resources: [{id: a, template: {}}, {id: first, runOn: Delete, template: ` + shortLivedJob + `},
+  {id: second, runOn: Delete, dependsOn: [first], template: ` + shortLivedJob + `}]`)
+	app, first, second := s.readyApp("one", ""), s.ref("Job", "first"), s.ref("Job", "second")
+	s.Delete(app)
+	s.PatchStatus(first, jobFailed)
+	s.notReady(app, "^first: .*failed")
+	s.clear(first)
+	s.notReady(app, "to run it again: .*regenerate=first")
+	s.annotate(app, "weft.kro.run/regenerate: first")
+	s.PatchStatus(first, jobCompleted)
+	s.Exists(second)
+	s.clear(first)
+	s.StaysAbsent(first)
+	s.PatchStatus(second, jobCompleted)
+	s.Gone(app)
+}
