@@ -154,9 +154,7 @@ func (c *cluster) find(child graph.Child) *kube.Object {
 // saw lays an answer from the server over the caches.
 func (c *cluster) saw(kind graph.Kind, object *kube.Object) {
 	c.children(kind).Wrote(object)
-	if single := c.target.Opened(watchOne(kind, object.Namespace, object.Name)); single != nil {
-		single.Wrote(object)
-	}
+	c.overlay(watchOne(kind, object.Namespace, object.Name), object, Cache.Wrote)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, isSeen := c.seen[object.UID]; isSeen {
@@ -167,10 +165,22 @@ func (c *cluster) saw(kind graph.Kind, object *kube.Object) {
 // sawGone is saw for an object that the server has said is gone.
 func (c *cluster) sawGone(kind graph.Kind, object *kube.Object) {
 	c.children(kind).Deleted(object)
-	if single := c.target.Opened(watchOne(kind, object.Namespace, object.Name)); single != nil {
-		single.Deleted(object)
-	}
+	c.overlay(watchOne(kind, object.Namespace, object.Name), object, Cache.Deleted)
 	c.forget(object)
+}
+
+// overlay tells the cache of a watch, if that is open, of an answer from the server. That causes
+// no event for this owner, so what the pass has read there before needs a pass of its own.
+func (c *cluster) overlay(watch Watch, object *kube.Object, tell func(Cache, *kube.Object)) {
+	cache := c.target.Opened(watch)
+	if cache == nil {
+		return
+	}
+	before := cache.Get(object.Namespace, object.Name)
+	tell(cache, object)
+	if after := cache.Get(object.Namespace, object.Name); (before == nil) != (after == nil) || after != nil && after.ResourceVersion != before.ResourceVersion {
+		c.journal.outdate(clusterWatch{c.uid, watch})
+	}
 }
 
 // isLabelled reports whether the cache of the owner's children shows an object.

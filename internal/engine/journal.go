@@ -15,6 +15,13 @@ type journal struct {
 	failure    error
 	requeue    time.Time
 	incomplete bool
+	// reads has the time of the pass for each cache that it has drawn a conclusion from.
+	reads map[clusterWatch]time.Time
+}
+
+type clusterWatch struct {
+	cluster string
+	Watch
 }
 
 func (j *journal) change(change Change) {
@@ -49,6 +56,24 @@ func (j *journal) requeueAt(at time.Time) {
 	if !at.IsZero() && (j.requeue.IsZero() || at.Before(j.requeue)) {
 		j.requeue = at
 	}
+}
+
+// read notes that the pass relies on what a cache shows now.
+func (j *journal) read(cache clusterWatch, now time.Time) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.reads == nil {
+		j.reads = map[clusterWatch]time.Time{}
+	}
+	j.reads[cache] = now
+}
+
+// outdate asks for another pass if this one has relied on a cache that it has now changed.
+func (j *journal) outdate(cache clusterWatch) {
+	j.mu.Lock()
+	now := j.reads[cache]
+	j.mu.Unlock()
+	j.requeueAt(now)
 }
 
 // giveUp ends the pass without a verdict.

@@ -22,7 +22,7 @@ import (
 // patch brings a patch's fields on its target up to date.
 func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, writes bool) (graph.Observed, error) {
 	manager := c.owner.PatchManager(child.ID)
-	target, cache, err := w.findTarget(ctx, c, child)
+	target, watch, err := w.findTarget(ctx, c, child)
 	if err != nil {
 		return graph.Observed{}, err
 	}
@@ -88,7 +88,7 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	if err != nil {
 		return observed, w.retryIfDenied(apply.Refusal("patch", ref, child.Kind, err))
 	}
-	cache.Wrote(patched)
+	c.overlay(watch, patched, Cache.Wrote)
 	w.journal.change(Change{Action: Patch, ID: child.ID, Sensitive: child.Sensitive, Kind: child.Kind, Cluster: c.ref, Before: target, After: patched})
 	if state, err = apply.ComparePatch(child, manager, patched); err == nil && !state.Current {
 		w.owner.Memory.remember(key, state.Values, "", false) // the server or a webhook wants it otherwise
@@ -113,10 +113,10 @@ func (w *walker) slowedPatch(err error) error {
 	return err
 }
 
-// findTarget returns a patch's target, or nil, and the cache that it is in.
-func (p *pass) findTarget(ctx context.Context, c *cluster, child graph.Child) (*kube.Object, Cache, error) {
+// findTarget returns a patch's target, or nil, and the watch that shows it.
+func (p *pass) findTarget(ctx context.Context, c *cluster, child graph.Child) (*kube.Object, Watch, error) {
 	if err := p.mayGet(ctx, c, child); err != nil {
-		return nil, nil, err
+		return nil, Watch{}, err
 	}
 	watch := watchOne(child.Kind, child.Namespace, child.Name)
 	// One watch for each item of a large collection would cost the server more than one for them all.
@@ -130,9 +130,9 @@ func (p *pass) findTarget(ctx context.Context, c *cluster, child graph.Child) (*
 	}
 	cache := c.target.Open(watch, "")
 	if err := c.await(ctx, child.Kind, cache); err != nil {
-		return nil, nil, err
+		return nil, Watch{}, err
 	}
-	return cache.Get(child.Namespace, child.Name), cache, nil
+	return cache.Get(child.Namespace, child.Name), watch, nil
 }
 
 // recordPatch notes that a patch may have fields on its target. It notes all items of a collection at once, so that they cost one write.

@@ -26,6 +26,7 @@ func (w *walker) Read(ctx context.Context, reference graph.Reference) ([]map[str
 	if reference.Selector != nil {
 		watch.Labels = reference.Selector.String()
 	}
+	w.journal.read(clusterWatch{c.uid, watch}, w.now)
 	objects, err := w.readAsAccount(ctx, c, reference.Kind, watch)
 	if err != nil {
 		return nil, err

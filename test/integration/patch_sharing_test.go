@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"example.com/weft/test/internal/harness"
 )
 
 func TestInstancesThatShareAValueFollowAChangeOfIt(t *testing.T) {
@@ -57,4 +59,28 @@ func TestARemovedPatchGoesThoughAnotherOnItsTargetWaits(t *testing.T) {
 	s.graph("one", `[{id: renamed, patch: `+patchOf("board", "kept: x, contested: ours")+`}]`)
 	s.notConverged(graph, "FieldManagerConflict")
 	s.Eventually(board, `data: {gone: null, kept: x, contested: theirs}`)
+}
+
+func TestAReferenceFollowsTheOwnersOwnWrite(t *testing.T) {
+	for role, writer := range map[string]string{
+		"patch":    patchOf("${board.metadata.name}", "k: '${schema.spec.word}'"),
+		"template": `{metadata: {name: "${board.metadata.name}"}, data: {k: "${schema.spec.word}"}}, adoptionPolicy: IfUnowned`,
+	} {
+		t.Run(role, func(t *testing.T) {
+			s := startAlone(t)
+			s.define(`
+schema: {spec: {word: string}}
+resources:
+- {id: board, externalRef: {}}
+- {id: writer, ` + role + `: ` + writer + `}
+- {id: copy, dependsOn: [writer], template: {data: {k: '${board.data.?k.orValue("")}'}}}`)
+			s.put("ConfigMap", "board", "data: {other: x}")
+			s.readyApp("one", "word: first")
+			s.Quiet()
+			// The answer to the write now always comes before its event.
+			defer s.Controller.Proxy.HoldWatches(harness.Resource("configmaps"))()
+			s.app("one", "word: second")
+			s.Eventually(s.ConfigMap("copy"), `data: {k: second}`)
+		})
+	}
 }
