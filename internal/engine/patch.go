@@ -45,6 +45,11 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	}
 	harmless, _ := w.owner.Memory.recall(key, func() apply.Fingerprint { return state.Values })
 	_, conflict := w.owner.Memory.recall(key, func() apply.Fingerprint { return state.Target })
+	contested := func() error {
+		// This very pass may end the conflict, by releasing the target.
+		w.journal.read(clusterWatch{c.uid, watch}, w.now)
+		return &graph.Wait{Reason: api.ReasonFieldManagerConflict, Message: conflict}
+	}
 	switch {
 	case state.Current || harmless:
 		// The record may have been lost, while the fields were not.
@@ -54,7 +59,7 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 		observed.Behind = true
 		return observed, nil
 	case conflict != "":
-		return observed, &graph.Wait{Reason: api.ReasonFieldManagerConflict, Message: conflict}
+		return observed, contested()
 	}
 	if err := w.owner.Memory.countWrite(key, name, writeCause{edition: w.edition()}, w.now); err != nil {
 		return observed, w.slowedPatch(err)
@@ -73,14 +78,14 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	rivals := conflictsOf(err)
 	sibling := w.siblingAmong(c, rivals)
 	if len(rivals) > 0 {
-		if conflict = w.yieldTo(c, key, child, rivals, sibling); conflict != "" {
+		if conflict = w.yieldTo(c, key, child, target, rivals, sibling); conflict != "" {
 			// If the target has changed meanwhile, its event starts a pass, which must try again.
 			if err := w.giveUpShares(ctx, c, child, target, rivals); err == nil {
 				w.owner.Memory.remember(key, state.Target, conflict, false)
 			} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 				return observed, w.retryIfDenied(apply.Refusal("patch", ref, child.Kind, err))
 			}
-			return observed, &graph.Wait{Reason: api.ReasonFieldManagerConflict, Message: conflict}
+			return observed, contested()
 		}
 		contribution.Force = true
 		patched, err = c.client.Contribute(ctx, ref, contribution)

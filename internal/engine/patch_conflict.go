@@ -15,16 +15,20 @@ import (
 	"example.com/weft/internal/engine/apply"
 	"example.com/weft/internal/engine/record"
 	"example.com/weft/internal/kube"
+	"example.com/weft/pkg/api"
 )
 
-// A patch yields to whoever owns a field, unless that is another patch of its own owner. A field that moves
+// A patch yields to whoever owns a field, unless that is a former template or another patch of its own owner. A field that moves
 // from one such patch to another must not be missing in between, so it is taken by force. That is done once
 // for each rendering: a sibling that takes the field back still wants it, and the two would otherwise take turns for ever.
 
 // yieldTo returns why a patch leaves contested fields alone, or "" if it may take them. sibling is from siblingAmong.
-func (w *walker) yieldTo(c *cluster, key objectKey, child graph.Child, rivals []metav1.StatusCause, sibling string) string {
+func (w *walker) yieldTo(c *cluster, key objectKey, child graph.Child, live *kube.Object, rivals []metav1.StatusCause, sibling string) string {
 	target := apply.Describe(child.Kind, child.Name)
-	if at := slices.IndexFunc(rivals, func(rival metav1.StatusCause) bool { return !w.isWithOwnPatch(c, rival) }); at >= 0 {
+	isForeign := func(rival metav1.StatusCause) bool {
+		return !w.isWithOwnPatch(c, rival) && !w.isWithFormerTemplate(c, child, live, rival)
+	}
+	if at := slices.IndexFunc(rivals, isForeign); at >= 0 {
 		return fmt.Sprintf("%s of %s is in %s; a patch never takes a field from its owner, so remove it there or here", strings.TrimPrefix(rivals[at].Field, "."), target, rivals[at].Message)
 	}
 	if sibling != "" && w.owner.Memory.hasOverridden(key, child) {
@@ -87,6 +91,12 @@ func (w *walker) isWithOwnPatch(c *cluster, conflict metav1.StatusCause) bool {
 	return strings.Contains(conflict.Message, c.owner.PatchPrefix()) || slices.ContainsFunc(w.record.current().Patches, func(patch record.Patch) bool {
 		return c.owner.MayWithdraw(patch.Manager) && strings.Contains(conflict.Message, strconv.Quote(patch.Manager))
 	})
+}
+
+// isWithFormerTemplate reports whether a contested field is left from when the target was this owner's child. Nobody applies it any more.
+func (w *walker) isWithFormerTemplate(c *cluster, child graph.Child, target *kube.Object, conflict metav1.StatusCause) bool {
+	isReleased := c.owner.Applied(child.Identity(), target) && target.Label(api.LabelPartOf) == "" && !w.owner.Memory.isRewritten(c.key(child.Identity()))
+	return isReleased && target.Applier() != "" && strings.Contains(conflict.Message, strconv.Quote(target.Applier()))
 }
 
 // recordEarlierPatches takes over what a Graph that is gone has left of this very patch. That happens when a

@@ -84,3 +84,20 @@ resources:
 		})
 	}
 }
+
+func TestATemplateThatBecomesAPatchTakesItsOwnFields(t *testing.T) {
+	s := start(t)
+	s.grant("configmaps", "*")
+	s.Ready(s.graph("one", `[{id: board, template: {data: {k: first, other: x}}}]`))
+	s.Ready(s.graph("one", `[{id: board, patch: `+patchOf("board", "k: second")+`}]`))
+	s.has(s.ConfigMap("board"), `{data: {k: second, other: x}, `+released+`}`)
+
+	s.define(`{schema: {spec: {word: string}}, resources: [{id: note, template: {data: {k: "${schema.spec.word}"}}}]}`)
+	s.readyApp("one", "word: first")
+	s.define(`{schema: {spec: {word: string}}, resources: [{id: note, patch: ` + patchOf("note", "k: '${schema.spec.word}'") + `}]}`)
+	s.Eventually(s.ConfigMap("note"), released)
+	// All instances apply their children under one field manager, but this was never the other's child.
+	s.waitsBecause(s.app("two", "word: theirs"), "FieldManagerConflict", "data.k")
+	s.readyApp("one", "word: second")
+	s.has(s.ConfigMap("note"), `data: {k: second}`)
+}
