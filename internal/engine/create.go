@@ -73,7 +73,8 @@ func (w writer) checkPredecessors(ctx context.Context, predecessors []member) (m
 			return nil, err
 		}
 		w.visit.lost = true
-		return nil, missing
+		// In another cluster than before, the child is not lost but out of sight.
+		return nil, cmp.Or(w.checkSameCluster(), missing)
 	}
 	if len(w.want.Seeded) > 0 {
 		return nil, &graph.Failure{Reason: api.ReasonNotReady, Message: fmt.Sprintf(
