@@ -41,6 +41,9 @@ func (w writer) create(ctx context.Context) (written, error) {
 		}
 	}
 	created, err := w.createWith(ctx, passwords)
+	if err != nil && len(predecessors) == 1 && isTaken(err) && !w.isStateful(ctx, predecessors[0]) {
+		return written{}, fmt.Errorf("%w; %s, which it replaces, goes only afterwards, so if that one is in the way, delete it", err, predecessors[0])
+	}
 	if err != nil {
 		return written{}, err
 	}
@@ -50,6 +53,11 @@ func (w writer) create(ctx context.Context) (written, error) {
 		err = memory.countWrite(w.key(), want.String(), writeCause{repair: true, edition: w.edition()}, w.now)
 	}
 	return created, err
+}
+
+// isTaken reports whether a refusal is about something of which there is only so much, such as a node port or a quota.
+func isTaken(refusal error) bool {
+	return slices.ContainsFunc([]string{"already allocated", "already defined", "exceeded quota"}, func(text string) bool { return strings.Contains(refusal.Error(), text) })
 }
 
 // createWith creates the child with the passwords of a predecessor, which may be nil.
