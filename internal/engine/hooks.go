@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -53,12 +54,13 @@ func (p *pass) runHooks(ctx context.Context) error {
 		return err
 	}
 
+	if hook, m := p.hookWithoutItsData(ctx); hook != "" {
+		return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: fmt.Sprintf("%s cannot run for %s of %s, which an edit has left out but is still there; undo that edit%s", hook, m, m.id, wayOut)}
+	}
+
 	walked := p.walk(ctx, writeHooks)
 	p.hideSecretNames(walked.Outcome)
 	p.journal.requeueAt(walked.RequeueAt)
-	if hook, m := p.hookWithoutItsData(ctx, walked); hook != "" {
-		return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: fmt.Sprintf("%s cannot run, because an edit has excluded %s; %s is still there, so undo that edit%s", hook, m.id, m, wayOut)}
-	}
 	if walked.State == api.InstanceActive {
 		p.record.edit(func(r *record.Record) { r.HooksDone = true })
 	}
@@ -79,36 +81,58 @@ func (p *pass) runHooks(ctx context.Context) error {
 	}
 }
 
-// hookWithoutItsData returns a hook that is excluded along with a member whose deletion nobody has confirmed, or "".
-func (p *pass) hookWithoutItsData(ctx context.Context, walked *walked) (string, member) {
-	isExcluded := func(id string) bool {
-		result := walked.result(id)
-		return result != nil && result.State == api.ResourceExcluded
+// hookWithoutItsData returns a hook that would miss a member whose deletion nobody has confirmed, or "".
+// It is asked before any hook is made, since a Job that has begun without that member cannot be given it later.
+func (p *pass) hookWithoutItsData(ctx context.Context) (string, member) {
+	variant := p.record.current().Variant
+	data := slices.DeleteFunc(p.members(), func(m member) bool { return !p.needsConfirmation(ctx, m, variant) })
+	if len(data) == 0 {
+		return "", member{}
 	}
-	for _, r := range p.resources {
-		if !r.Hook || !isExcluded(r.ID) {
+	walked := p.walk(ctx, beforeHooks)
+	renamed := p.heldRenames(walked)
+	for _, m := range data {
+		own := walked.result(m.id)
+		if own == nil || own.Hook || walked.wanted[m.key()] != "" || renamed[m.key()] || m.Variant() != "" && m.Variant() != walked.Variant {
 			continue
 		}
-		for _, m := range p.members() {
-			if isExcluded(m.id) && p.reads(&r, m.id) && p.needsConfirmation(ctx, m, walked.Variant) {
-				return r.ID, m
+		excluded := own.State == api.ResourceExcluded
+		if !excluded && (walked.isUndecided(m.Kind.GroupKind()) || walked.unresolved[m.id]) {
+			continue
+		}
+		for _, hook := range walked.Resources {
+			// A hook that is excluded while the resource is not has been switched off by its own includeWhen.
+			if hook.Hook && (excluded || hook.State != api.ResourceExcluded) && p.reads(p.resource(hook.ID, walked.Variant), m.id) {
+				return hook.ID, m
 			}
 		}
 	}
 	return "", member{}
 }
 
-// underOldName returns the member that a single child still is while its rename is held, and gives
-// the child that name. It returns nil if there is none. The data that a hook is to back up is in that member.
-func (w *walker) underOldName(c *cluster, child *graph.Child) *kube.Object {
+// underOldName returns the member that a child still is while its rename is held, and gives the
+// child that name. It returns nil if there is none. The data that a hook is to back up is in that member.
+func (w *walker) underOldName(c *cluster, child *graph.Child, v *visit) *kube.Object {
 	earlier := slices.DeleteFunc(slices.Clone(w.before()), func(m member) bool {
 		return m.cluster != c || m.id != child.ID || m.Variant() != child.Variant || m.Kind.GroupKind() != child.Kind.GroupKind() || m.Deleting
 	})
-	if child.Count > 0 || len(earlier) != 1 {
+	// A collection that keeps any of its items is growing and shrinking, and not renamed.
+	isKept := func(m member) bool {
+		return slices.ContainsFunc(child.Siblings, func(sibling graph.Identity) bool { return sibling.Name == m.Name && sibling.Namespace == m.Namespace })
+	}
+	if child.Hook || len(earlier) != max(child.Count, 1) || slices.ContainsFunc(earlier, isKept) {
 		return nil
 	}
-	child.Namespace, child.Name = earlier[0].Namespace, earlier[0].Name
-	return earlier[0].Object
+	slices.SortStableFunc(earlier, func(a, b member) int { return a.number(api.LabelCollectionIndex) - b.number(api.LabelCollectionIndex) })
+	old := earlier[child.Index]
+	child.Namespace, child.Name, v.replaces = old.Namespace, old.Name, []member{old}
+	return old.Object
+}
+
+// number returns the value of a label, or 0 if that is no number.
+func (m member) number(label string) int {
+	number, _ := strconv.Atoi(m.Label(label))
+	return number
 }
 
 // checkHookIsNew refuses an object that an earlier owner of this name has released. Taken back, its old success would count as today's backup.

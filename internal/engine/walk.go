@@ -21,9 +21,13 @@ type mode int
 
 const (
 	writeAll mode = iota
+	// beforeHooks is the walk of writeHooks, but writes nothing.
+	beforeHooks
 	writeHooks
 	observeAll
 )
+
+func (m mode) isDeleting() bool { return m == beforeHooks || m == writeHooks }
 
 // walker is the graph.Cluster of a pass. It takes each rendered child to the
 // cluster that it belongs in, and notes what became of it.
@@ -78,7 +82,7 @@ func (p *pass) walk(ctx context.Context, mode mode) *walked {
 	outcome := p.program.Walk(ctx, graph.Instance{
 		Object: p.owner.View, Variant: p.earlierVariant(), Now: p.now, ReadyAt: p.known.readyAt(),
 		Readiness: p.owner.Readiness, CrossNamespace: p.owner.CrossNamespace, StatedCrossNamespace: p.owner.StatedCrossNamespace,
-		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode == writeHooks, Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
+		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode.isDeleting(), Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
 	}, w)
 	result := &walked{Outcome: outcome, visits: w.visits, patches: w.patches, wanted: map[objectKey]string{}, unresolved: map[string]bool{}}
 	for _, resource := range outcome.Resources {
@@ -132,7 +136,7 @@ func (w *walker) Apply(ctx context.Context, child graph.Child) (graph.Observed, 
 	case writes:
 		observed, err = w.own(ctx, c, child, &v)
 	default:
-		observed, err = w.observe(ctx, c, child)
+		observed, err = w.observe(ctx, c, child, &v)
 	}
 	if child.Kind.GroupKind() == apply.SecretKind {
 		w.redactor.Add(observed.Object)
@@ -176,13 +180,13 @@ func (w *walker) explain(child graph.Child, observed graph.Observed, err error) 
 }
 
 // observe answers with a child as it is.
-func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child) (graph.Observed, error) {
+func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child, v *visit) (graph.Observed, error) {
 	if err := c.await(ctx, child.Kind, c.children(child.Kind)); err != nil {
 		return graph.Observed{}, err
 	}
 	live := c.find(child)
-	if live == nil && w.mode == writeHooks {
-		live = w.underOldName(c, &child)
+	if live == nil && w.mode.isDeleting() {
+		live = w.underOldName(c, &child, v)
 	}
 	if live == nil || c.owner.Obstacle(child, live) != nil {
 		return graph.Observed{Behind: true}, nil

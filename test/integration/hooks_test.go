@@ -1,0 +1,37 @@
+package integration
+
+import (
+	"testing"
+)
+
+// plainJob is a template.
+const plainJob = `{kind: Job, spec: {template: {spec: {restartPolicy: Never, containers: [{name: run, image: run}]}}}}`
+
+const backedUpItems = `
+schema: {spec: {names: "[]string"}}
+resources:
+- {id: disks, deletionPolicy: Confirm, forEach: [{name: $<schema.spec.names>}], template: {metadata: {name: $<name>}}}
+- {id: backups, runOn: Delete, readyWhen: ['${false}'], forEach: [{disk: $<disks>}], template: {metadata: {name: 'of-${disk.metadata.name}'}}}`
+
+func TestHookWaitsForAnItemThatLeftItsCollectionUnconfirmed(t *testing.T) {
+	s := start(t)
+	s.define(backedUpItems)
+	s.readyApp("one", "names: [a, b]")
+	app := s.app("one", "names: [a]")
+	s.Delete(app)
+	s.notReady(app, "^backups cannot run for ConfigMap b")
+	s.absent(s.ConfigMap("of-a"))
+	s.Patch(app, `spec: {names: [a, b]}`)
+	s.Exists(s.ConfigMap("of-b"))
+}
+
+func TestHookReadsACollectionUnderItsOldNamesWhileARenameIsHeld(t *testing.T) {
+	s := start(t)
+	s.define(backedUpItems)
+	s.readyApp("one", "names: [a, b]")
+	app := s.app("one", "names: [c, d]")
+	s.waitsFor(app, "DeletionUnconfirmed")
+	s.Delete(app)
+	s.Exists(s.ConfigMap("of-a"))
+	s.Exists(s.ConfigMap("of-b"))
+}
