@@ -29,6 +29,8 @@ type Instance struct {
 	// Deleting asks for the walk that runs the resources with runOn: Delete. The
 	// Outcome's state is then theirs alone, and no other resource's readiness holds them back.
 	Deleting bool
+	// Started has the objects that hooks have made in this deletion. Only their ids, kinds, names and counts are set.
+	Started []Child
 	// Kinds looks up a kind that is computed, or that only another cluster may serve.
 	// It is called like a Cluster's methods, and its errors are as theirs and a Catalog's.
 	Kinds func(context.Context, ClusterRef, schema.GroupVersionKind) (Kind, error)

@@ -16,6 +16,9 @@ func (w *walk) prepare(n *node) {
 		s.excluded = true
 		return
 	}
+	if n.Hook {
+		defer w.resumeHook(n, s)
+	}
 	doubt := w.consultDependencies(n, s)
 	if s.excluded {
 		return
@@ -41,6 +44,32 @@ func (w *walk) prepare(n *node) {
 	default:
 		w.prepareDef(n, s)
 	}
+}
+
+// resumeHook lets a hook that has started finish, whatever has become of the values that it was made from.
+func (w *walk) resumeHook(n *node, s *state) {
+	started := slices.DeleteFunc(slices.Clone(w.input.Started), func(c Child) bool { return c.ID != n.ID || c.Variant != n.Variant })
+	if len(started) == 0 {
+		return
+	}
+	isFor := func(it item, c Child) bool { return it.identity.Name == c.Name && it.identity.Namespace == c.Namespace }
+	blocked := s.heldBy != nil || s.obstacle != nil || slices.ContainsFunc(s.items, func(it item) bool { return it.obstacle != nil })
+	switch {
+	case !s.excluded && blocked && n.Collection && started[0].Count != len(started):
+		// Some of its items may not have been made yet.
+		return
+	case s.excluded || blocked || !n.Collection && !isFor(s.items[0], started[0]):
+		*s = state{readyAt: s.readyAt, named: true}
+	}
+	for _, c := range started {
+		if !slices.ContainsFunc(s.items, func(it item) bool { return isFor(it, c) }) {
+			it := item{node: n, destination: destination{cluster: c.Cluster, kind: c.Kind}, identity: c.Identity()}
+			// Like every child that is not marked as a hook, it is only looked at.
+			it.child = &Child{ID: n.ID, Variant: n.Variant, Kind: c.Kind, Cluster: c.Cluster, Namespace: c.Namespace, Name: c.Name, Hold: true, Sensitive: w.isSensitive(n) || isSecret(c.Kind)}
+			s.items = append(s.items, it)
+		}
+	}
+	s.objects = len(s.items)
 }
 
 // consultDependencies notes whether they exclude a resource or hold it back. It returns why they may yet exclude it.

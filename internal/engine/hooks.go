@@ -81,6 +81,28 @@ func (p *pass) runHooks(ctx context.Context) error {
 	}
 }
 
+// isStartedHook reports whether a hook has made a member in this deletion.
+func (p *pass) isStartedHook(m member) bool {
+	r := p.resource(m.id, m.Variant())
+	return r != nil && r.Hook && !m.Deleting &&
+		!gjson.Get(m.JSON(), "metadata.creationTimestamp").Time().Before(gjson.Get(p.owner.Object.JSON(), "metadata.deletionTimestamp").Time())
+}
+
+// startedHooks returns the value of graph.Instance.Started.
+func (p *pass) startedHooks() (started []graph.Child) {
+	if !p.owner.isDeleted() {
+		return nil
+	}
+	for _, m := range p.members() {
+		if p.isStartedHook(m) {
+			started = append(started, graph.Child{
+				ID: m.id, Variant: m.Variant(), Kind: m.Kind, Cluster: m.cluster.ref, Namespace: m.Namespace, Name: m.Name, Count: m.number(api.LabelCollectionSize),
+			})
+		}
+	}
+	return started
+}
+
 // hookWithoutItsData returns a hook that would miss a member whose deletion nobody has confirmed, or "".
 // It is asked before any hook is made, since a Job that has begun without that member cannot be given it later.
 func (p *pass) hookWithoutItsData(ctx context.Context) (string, member) {

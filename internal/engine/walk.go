@@ -82,7 +82,7 @@ func (p *pass) walk(ctx context.Context, mode mode) *walked {
 	outcome := p.program.Walk(ctx, graph.Instance{
 		Object: p.owner.View, Variant: p.earlierVariant(), Now: p.now, ReadyAt: p.known.readyAt(),
 		Readiness: p.owner.Readiness, CrossNamespace: p.owner.CrossNamespace, StatedCrossNamespace: p.owner.StatedCrossNamespace,
-		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode.isDeleting(), Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
+		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode.isDeleting(), Started: p.startedHooks(), Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
 	}, w)
 	result := &walked{Outcome: outcome, visits: w.visits, patches: w.patches, wanted: map[objectKey]string{}, unresolved: map[string]bool{}}
 	for _, resource := range outcome.Resources {
@@ -195,7 +195,7 @@ func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child, v *
 		return graph.Observed{}, err
 	}
 	view, err := apply.View(live)
-	return graph.Observed{Object: view}, err
+	return graph.Observed{Object: view, Since: live.AppliedAt()}, err
 }
 
 // hasStaleStatus reports whether an object says that its status is about an earlier spec.

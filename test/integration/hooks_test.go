@@ -35,3 +35,32 @@ func TestHookReadsACollectionUnderItsOldNamesWhileARenameIsHeld(t *testing.T) {
 	s.Exists(s.ConfigMap("of-a"))
 	s.Exists(s.ConfigMap("of-b"))
 }
+
+func TestHookThatHasStartedFinishes(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(s *scene){
+		"excluded":             func(s *scene) { s.put("ConfigMap", "settings", `data: {wanted: "no", name: backup}`) },
+		"renamed":              func(s *scene) { s.put("ConfigMap", "settings", `data: {wanted: "yes", name: other}`) },
+		"without a reference":  func(s *scene) { s.remove(s.ConfigMap("settings")) },
+		"without a dependency": func(s *scene) { s.remove(s.ConfigMap("b")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			s.put("ConfigMap", "settings", `data: {wanted: "yes", name: backup}`)
+			s.define(`
+resources:
+- {id: settings, externalRef: {}}
+- {id: a, template: {}}
+- {id: b, template: {}}
+- {id: backup, runOn: Delete, dependsOn: [b], includeWhen: ['${settings.data.wanted == "yes"}'], template: ` +
+				s.edit(plainJob, "Job,", "Job, metadata: {name: $<settings.data.name>},") + `}`)
+			app, backup := s.readyApp("one", ""), s.ref("Job", "backup")
+			s.Delete(app)
+			s.Exists(backup)
+			change(s)
+			s.Stays(s.ConfigMap("a"), notTerminating)
+			s.PatchStatus(backup, jobCompleted)
+			s.Gone(app)
+		})
+	}
+}
