@@ -79,15 +79,27 @@ func (p *pass) mayTakeDown(ctx context.Context, members []member) (releaseAll bo
 		return false, err
 	}
 	p.bindConfirmations()
-	if protected := p.protected(ctx, members, variant); len(protected) > 0 {
-		return false, &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: protected[0].subject() + ": " + p.unconfirmedMessage(protected)}
+	if err := p.checkProtected(ctx, slices.DeleteFunc(slices.Clone(members), p.isStartedHook), variant); err != nil {
+		return false, err
 	}
 	if hasData && !p.orphansAll() && !p.owner.Vanished && !p.isConfirmed(p.owner.Object.UID) {
 		if err := p.checkReaders(ctx); err != nil {
 			return false, err
 		}
 	}
-	return false, p.runHooks(ctx)
+	if err := p.runHooks(ctx); err != nil {
+		return false, err
+	}
+	// What the hooks have made may be protected too.
+	return false, p.checkProtected(ctx, p.members(), variant)
+}
+
+// checkProtected returns a wait while the deletion of a member with the policy Protect is unconfirmed.
+func (p *pass) checkProtected(ctx context.Context, members []member, variant string) error {
+	if protected := p.protected(ctx, members, variant); len(protected) > 0 {
+		return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: protected[0].subject() + ": " + p.unconfirmedMessage(protected)}
+	}
+	return nil
 }
 
 // removeAsAccount is remove, with a way out when the account's rights are deleted along with a namespace.

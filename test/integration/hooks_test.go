@@ -64,3 +64,14 @@ resources:
 		})
 	}
 }
+
+func TestProtectHoldsForWhatAHookMakes(t *testing.T) {
+	s := start(t)
+	s.define(`resources: [{id: a, template: {}}, {id: backup, runOn: Delete, deletionPolicy: Protect, template: {}}]`)
+	app := s.readyApp("one", "")
+	s.Delete(app)
+	s.waitsFor(app, "DeletionUnconfirmed")
+	s.has(s.ConfigMap("backup"), notTerminating)
+	s.followAdvice(app)
+	s.Gone(app)
+}
