@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/weft/graph"
 	"example.com/weft/internal/engine/apply"
@@ -130,6 +132,28 @@ func (p *pass) hookWithoutItsData(ctx context.Context) (string, member) {
 		}
 	}
 	return "", member{}
+}
+
+// endedJob returns what a hook reads of a Job that has finished and cleared itself away, or nil. It will
+// not run again, so unlike in clearedJob it does not matter how it renders now.
+func (w *walker) endedJob(c *cluster, child graph.Child) map[string]any {
+	job, memory := w.record.current().Jobs[c.key(child.Identity()).nameHash()], w.owner.Memory
+	if last := locked(memory, func() *kube.Object { return memory.departedJobs[types.UID(job.UID)] }); last != nil && job.Status == nil {
+		job.Status = finalStatus(last)
+	}
+	metadata, _ := child.Object["metadata"].(map[string]any)
+	if child.Kind.GroupKind() != jobKind || job.Status == nil || metadata == nil {
+		return nil
+	}
+	ended, metadata := maps.Clone(child.Object), maps.Clone(metadata)
+	ended["metadata"], ended["status"], metadata["uid"] = metadata, job.Status, job.UID
+	// Encoding gives the numbers of the status the types that a live object's have.
+	object, err := kube.Encode(ended)
+	if err != nil {
+		return nil
+	}
+	view, _ := apply.View(object) // it has just been encoded
+	return view
 }
 
 // underOldName returns the member that a child still is while its rename is held, and gives the

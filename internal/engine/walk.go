@@ -186,6 +186,9 @@ func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child, v *
 	}
 	live := c.find(child)
 	if live == nil && w.mode.isDeleting() {
+		if ended := w.endedJob(c, child); ended != nil {
+			return graph.Observed{Object: ended}, nil
+		}
 		live = w.underOldName(c, &child, v)
 	}
 	if live == nil || c.owner.Obstacle(child, live) != nil {

@@ -75,3 +75,18 @@ func TestProtectHoldsForWhatAHookMakes(t *testing.T) {
 	s.followAdvice(app)
 	s.Gone(app)
 }
+
+func TestHookReadsAJobThatHasClearedItselfAway(t *testing.T) {
+	s := start(t)
+	s.define(`
+resources:
+- {id: a, template: {}}
+- {id: migration, template: ` + s.edit(plainJob, "Job, spec: {", "Job, spec: {ttlSecondsAfterFinished: 0, ") + `}
+- {id: backup, runOn: Delete, readyWhen: ['${false}'], template: {data: {runs: '${string(migration.status.succeeded + 1)}'}}}`)
+	app, migration := s.app("one", ""), s.ref("Job", "migration")
+	s.PatchStatus(migration, jobCompleted)
+	s.Ready(app)
+	s.remove(migration)
+	s.Delete(app)
+	s.Eventually(s.ConfigMap("backup"), `data: {runs: "2"}`)
+}
