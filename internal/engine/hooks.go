@@ -63,7 +63,9 @@ func (p *pass) runHooks(ctx context.Context) error {
 	walked := p.walk(ctx, writeHooks)
 	p.hideSecretNames(walked.Outcome)
 	p.journal.requeueAt(walked.RequeueAt)
-	if walked.State == api.InstanceActive {
+	useless := p.uselessHooks(ctx, walked)
+	// An owner without children is about to go, and needs no record.
+	if walked.State == api.InstanceActive || len(useless) > 0 && len(p.members()) > 0 {
 		p.record.edit(func(r *record.Record) { r.HooksDone = true })
 	}
 	p.record.edit(func(r *record.Record) { p.useRegenerate(r, walked.unfinished()) })
@@ -73,14 +75,43 @@ func (p *pass) runHooks(ctx context.Context) error {
 	switch {
 	case walked.State == api.InstanceActive:
 		return nil
-	case len(p.members()) == 0 && walked.Reason != api.ReasonResourceFailed && !p.journal.hasFailure() && !p.journal.isIncomplete():
-		// No hook could be rendered, and there is no child that might yet give it the data.
+	case len(useless) > 0:
+		p.journal.event(Event{Warning: true, Reason: "HooksSkipped", Message: strings.Join(useless, ", ") + " did not run, for lack of a child that is missing or has moved to the outer instance"})
 		return nil
 	case walked.State == api.InstanceError:
 		return &graph.Failure{Reason: api.ReasonResourceFailed, Message: walked.Message + p.retryAdvice(walked) + wayOut}
 	default:
 		return &graph.Wait{Message: walked.Message + wayOut}
 	}
+}
+
+// uselessHooks returns the ids of the hooks that are not ready, if none of them has anything to work on. That is
+// so for one that needs a child of an owner that has none, or whose data has all moved to the outer owner.
+func (p *pass) uselessHooks(ctx context.Context, walked *walked) (ids []string) {
+	if walked.Reason == api.ReasonResourceFailed || p.journal.hasFailure() || p.journal.isIncomplete() {
+		return nil
+	}
+	isPending := func(r graph.Result) bool { return r.State == api.ResourceWaiting || r.State == api.ResourceFailed }
+	members, lacking := p.members(), p.movedOut(walked)
+	for _, r := range walked.Resources {
+		if len(members) == 0 && !r.Hook && !r.External && isPending(r) {
+			lacking = append(lacking, r.ID)
+		}
+	}
+	for _, r := range walked.Resources {
+		if !r.Hook || !isPending(r) {
+			continue
+		}
+		hook := p.resource(r.ID, walked.Variant)
+		hasWork := slices.ContainsFunc(members, func(m member) bool {
+			return m.id == r.ID || !m.Deleting && p.isStateful(ctx, m) && p.reads(hook, m.id)
+		})
+		if hasWork || !slices.ContainsFunc(lacking, func(id string) bool { return p.reads(hook, id) }) {
+			return nil
+		}
+		ids = append(ids, r.ID)
+	}
+	return ids
 }
 
 // isStartedHook reports whether a hook has made a member in this deletion.

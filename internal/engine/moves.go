@@ -189,6 +189,17 @@ func (p *pass) inheritFromInner(walked *walked, unwanted []member) map[objectKey
 	return waits
 }
 
+// movedOut returns the resource ids that name an object which the outer owner has taken.
+func (p *pass) movedOut(walked *walked) (ids []string) {
+	outer := p.owner.Object.Label(api.LabelPartOf)
+	for _, v := range walked.visits {
+		if outer != "" && v.takenBy == outer {
+			ids = record.With(ids, v.child.ID)
+		}
+	}
+	return ids
+}
+
 func (p *pass) isChildOf(key objectKey, set string) bool {
 	for _, cache := range p.home.openCaches() {
 		if cache.kind.GroupKind() == key.GroupKind && key.cluster == "" {

@@ -191,7 +191,11 @@ func (w *walker) observe(ctx context.Context, c *cluster, child graph.Child, v *
 		}
 		live = w.underOldName(c, &child, v)
 	}
-	if live == nil || c.owner.Obstacle(child, live) != nil {
+	if live == nil {
+		return graph.Observed{Behind: true}, nil
+	}
+	if obstacle := c.owner.Obstacle(child, live); obstacle != nil {
+		v.takenBy = obstacle.Set()
 		return graph.Observed{Behind: true}, nil
 	}
 	if err := w.mayGet(ctx, c, child); err != nil {

@@ -90,3 +90,28 @@ resources:
 	s.Delete(app)
 	s.Eventually(s.ConfigMap("backup"), `data: {runs: "2"}`)
 }
+
+func TestHookOfAnInstanceWithoutChildrenWaitsForWhatItReads(t *testing.T) {
+	t.Parallel()
+	for name, needs := range map[string]string{"reference": "dependsOn: [token]", "kubeconfig": "cluster: {kubeconfigSecret: {name: token}}"} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			s.define(`resources: [{id: token, externalRef: {kind: Secret}}, {id: farewell, runOn: Delete, ` + needs + `, template: {}}]`)
+			app := s.app("one", "")
+			s.notReady(app, "token")
+			s.Delete(app)
+			s.Condition(app, "Ready", "Unknown", "^farewell: .*token.*skip-hooks")
+			s.followAdvice(app)
+			s.Gone(app)
+		})
+	}
+}
+
+func TestHookIsSkippedWhereNoChildEverCameUp(t *testing.T) {
+	s := start(t)
+	s.define(s.edit(lastBackup, "{id: a,", "{id: token, externalRef: {}}\n- {id: a, dependsOn: [token],"))
+	app := s.app("one", "")
+	s.notReady(app, "token")
+	s.remove(app)
+	s.event(s.Namespace, "one", "HooksSkipped backup did not run")
+}

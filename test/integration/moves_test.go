@@ -24,3 +24,16 @@ func TestMovedObjectLosesTheReferenceToItsFormerOwner(t *testing.T) {
 	s.has(s.disk(), `metadata: {ownerReferences: []}`)
 	s.Gone(s.ref("Storage", "storage"))
 }
+
+func TestHookIsSkippedForDataThatHasMovedOut(t *testing.T) {
+	s := start(t)
+	const disk = `{id: disk, template: ` + volume + `}`
+	s.defineStorage(`resources: [` + disk + `, {id: a, template: {}}, {id: backup, runOn: Delete, template: {data: {of: $<disk.metadata.uid>}}}]`)
+	s.define(`resources: [` + storage + `]`)
+	s.readyApp("one", "")
+	uid := s.sameUID(s.disk())
+	s.define(`resources: [` + disk + `]`)
+	s.Gone(s.ref("Storage", "storage"))
+	s.has(s.disk(), uid)
+	s.event(s.Namespace, "storage", "HooksSkipped")
+}
