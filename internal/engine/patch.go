@@ -144,9 +144,9 @@ func (p *pass) findTarget(ctx context.Context, c *cluster, child graph.Child) (*
 func (w *walker) recordPatch(c *cluster, child graph.Child, manager string) {
 	patch := record.Patch{Manager: manager, APIVersion: child.Kind.GroupVersion().String(), Kind: child.Kind.Kind, Cluster: c.uid, Status: apply.IsStatusPatch(child)}
 	find := func(patches []record.Patch) int { return slices.IndexFunc(patches, patch.IsLike) }
-	recorded := w.record.current().Patches
+	recorded, isSecret := w.record.current().Patches, w.hasSecretName(child.ID)
 	if at := find(recorded); at >= 0 {
-		if _, found := slices.BinarySearch(recorded[at].Targets, child.Namespace+"/"+child.Name); found {
+		if _, found := slices.BinarySearch(recorded[at].Targets, w.targetOnRecord(child.Identity(), isSecret)); found {
 			return
 		}
 	}
@@ -160,11 +160,41 @@ func (w *walker) recordPatch(c *cluster, child graph.Child, manager string) {
 		entry := &r.Patches[find(r.Patches)]
 		for _, target := range append(slices.Clip(child.Siblings), child.Identity()) {
 			if target.Cluster == child.Cluster && target.GroupKind == child.Kind.GroupKind() {
-				entry.Targets = record.With(entry.Targets, target.Namespace+"/"+target.Name)
+				entry.Targets = record.With(entry.Targets, w.targetOnRecord(target, isSecret))
 			}
+		}
+		if isSecret {
+			// An earlier release has written them out.
+			entry.Targets = slices.Clone(entry.Targets)
+			for n, target := range entry.Targets {
+				entry.Targets[n] = w.hashedTarget(target)
+			}
+			slices.Sort(entry.Targets)
+			entry.Targets = slices.Compact(entry.Targets)
 		}
 		if !c.isHome() {
 			c.addTo(r, "")
 		}
 	})
+}
+
+// targetOnRecord returns a target as record.Patch lists it.
+func (p *pass) targetOnRecord(target graph.Identity, isSecret bool) string {
+	if isSecret {
+		return p.hashedTarget(target.Namespace + "/" + target.Name)
+	}
+	return target.Namespace + "/" + target.Name
+}
+
+// hashedTarget hides a recorded target, since more people may read an owner than its Secrets. The owner's
+// own namespace is no secret, and stays to narrow the search. A target that is hashed already stays as it is.
+func (p *pass) hashedTarget(target string) string {
+	if record.IsHashed(target) {
+		return target
+	}
+	namespace, _, _ := strings.Cut(target, "/")
+	if namespace != p.owner.Object.Namespace {
+		namespace = ""
+	}
+	return namespace + record.HashedName + apply.Digest(p.home.owner.ID + "/" + target)[:16]
 }

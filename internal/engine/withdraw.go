@@ -33,6 +33,7 @@ func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled boo
 			continue
 		}
 		id, wanted, decided := p.wantedTargets(walked, c, patch)
+		lists := map[kube.Ref][]*kube.Object{}
 		patch.Targets = slices.DeleteFunc(slices.Clone(patch.Targets), func(target string) bool {
 			if wanted[target] {
 				return false
@@ -41,7 +42,7 @@ func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled boo
 				settled = false
 				return false
 			}
-			err := p.withdraw(ctx, c, id, patch, target)
+			err := p.withdraw(ctx, c, id, patch, target, lists)
 			settled, failure = settled && err == nil, cmp.Or(failure, err)
 			return err == nil
 		})
@@ -67,7 +68,7 @@ func (p *pass) wantedTargets(walked *walked, c *cluster, patch record.Patch) (id
 		for _, target := range result.Wanted {
 			v, visited := walked.patches[c.key(target).withManager(patch.Manager)]
 			if p.reached(target.Cluster) == c && target.GroupKind == kind && (!visited || apply.IsStatusPatch(v.child) == patch.Status) {
-				wanted[target.Namespace+"/"+target.Name] = true
+				wanted[p.targetOnRecord(target, false)], wanted[p.targetOnRecord(target, true)] = true, true
 			}
 		}
 		// One target that is missing or contested does not keep the fields on those that are no longer named.
@@ -92,7 +93,7 @@ func (p *pass) isPatchDue(ctx context.Context, w *walked, c *cluster, patch reco
 		return p.mayYetName(result, w.Variant, c, kind) || slices.ContainsFunc(result.Wanted, func(wanted graph.Identity) bool {
 			// A Secret that has led nowhere in this pass may yet lead to the target's cluster.
 			there := p.reached(wanted.Cluster)
-			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && wanted.Namespace+"/"+wanted.Name == target &&
+			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && p.targetOnRecord(wanted, record.IsHashed(target)) == target &&
 				p.mayTakeFieldsOf(ctx, there, w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))], patch.Manager)
 		})
 	})
@@ -124,7 +125,26 @@ func (w *walked) visitedAll(id string, count int) bool {
 	return count <= 0
 }
 
-func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record.Patch, target string) error {
+// findHashed returns the object that a hashed target stands for, or nil. lists keeps the answers, so that a collection needs one.
+func (p *pass) findHashed(ctx context.Context, c *cluster, ref kube.Ref, target string, lists map[kube.Ref][]*kube.Object) (*kube.Object, error) {
+	if _, isListed := lists[ref]; !isListed {
+		objects, err := c.controller.List(ctx, ref, "")
+		if err != nil {
+			return nil, err
+		}
+		lists[ref] = slices.DeleteFunc(objects, func(object *kube.Object) bool { return len(object.Contributors()) == 0 })
+	}
+	for _, object := range lists[ref] {
+		if p.hashedTarget(object.Namespace+"/"+object.Name) == target {
+			p.redactor.Hide(object.Name)
+			p.redactor.Hide(object.Namespace)
+			return object, nil
+		}
+	}
+	return nil, nil
+}
+
+func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record.Patch, target string, lists map[kube.Ref][]*kube.Object) error {
 	kind, err := c.target.Kind(ctx, schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind().WithVersion(""))
 	if errors.Is(err, graph.ErrUnknownKind) {
 		return nil
@@ -136,8 +156,16 @@ func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record
 	if ref.Namespace, ref.Name, _ = strings.Cut(target, "/"); ref.Name == "" {
 		return nil
 	}
-	live, err := c.controller.Get(ctx, ref)
-	if err == nil && live.ContributedFields(patch.Manager) != "" {
+	var live *kube.Object
+	if record.IsHashed(target) {
+		ref.Name = ""
+		if live, err = p.findHashed(ctx, c, ref, target, lists); live != nil {
+			ref = kube.RefTo(ref.Resource, live)
+		}
+	} else {
+		live, err = c.controller.Get(ctx, ref)
+	}
+	if err == nil && live != nil && live.ContributedFields(patch.Manager) != "" {
 		withdrawal := apply.Withdrawal(kind, patch.Manager, patch.Status, live)
 		var after *kube.Object
 		// Where the manager is this owner's alone, taking its fields back is safe even when the account has gone.

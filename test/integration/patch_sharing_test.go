@@ -101,3 +101,23 @@ func TestATemplateThatBecomesAPatchTakesItsOwnFields(t *testing.T) {
 	s.readyApp("one", "word: second")
 	s.has(s.ConfigMap("note"), `data: {k: second}`)
 }
+
+func TestATargetThatASecretNamesIsNotOnRecord(t *testing.T) {
+	s := start(t)
+	s.grantAll(s.Namespace)
+	first, second := s.put("ConfigMap", "classified-first", ""), s.put("ConfigMap", "classified-second", "")
+	s.put("Secret", "source", "stringData: {name: classified-first}")
+	graph := s.graph("one", `
+- {id: source, ref: {apiVersion: v1, kind: Secret, metadata: {name: source}}}
+- {id: pin, patch: `+patchOf("${string(source.data.name)}", "k: v")+`}`)
+	s.Ready(graph)
+	s.has(first, `data: {k: v}`)
+	assert.NotContains(t, s.json(s.Get(graph)), "classified")
+
+	s.put("Secret", "source", "stringData: {name: classified-second}")
+	s.Eventually(first, `data: {k: null}`)
+	s.has(second, `data: {k: v}`)
+	s.remove(s.Secret("source"))
+	s.remove(graph)
+	s.has(second, `data: {k: null}`)
+}

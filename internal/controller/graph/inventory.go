@@ -103,6 +103,9 @@ func contributionsOf(r record.Record, owner apply.Owner, program *graph.Program)
 			continue
 		}
 		for _, target := range patch.Targets {
+			if record.IsHashed(target) {
+				continue
+			}
 			entry := api.Contribution{APIVersion: patch.APIVersion, Kind: patch.Kind, FieldManager: patch.Manager}
 			if entry.Namespace, entry.Name, _ = strings.Cut(target, "/"); patch.Status {
 				entry.Subresource = "status"

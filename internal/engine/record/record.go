@@ -96,7 +96,7 @@ type Patch struct {
 	// Cluster is the uid of another cluster.
 	Cluster string `json:"cluster,omitempty"`
 	Status  bool   `json:"status,omitempty"`
-	// Targets are sorted, and written NAMESPACE/NAME. The namespace may be empty.
+	// Targets are sorted, and written NAMESPACE/NAME. The namespace may be empty, and the name may be hashed: see IsHashed.
 	Targets []string `json:"targets"`
 }
 
