@@ -27,7 +27,7 @@ func (w writer) recordChild(ctx context.Context) error {
 			r.Adopted = record.With(r.Adopted, w.key().nameHash())
 		}
 		if !c.isHome() {
-			c.addTo(r, want.Kind.GroupKind().String())
+			c.addChildTo(r, want.Child)
 			return
 		}
 		var widened bool

@@ -51,6 +51,9 @@ func newCluster(target Target, owner apply.Owner, journal *journal) *cluster {
 
 func (c *cluster) isHome() bool { return c.uid == "" }
 
+// isSameAs reports whether two are one cluster, through whichever Secrets. other may be nil.
+func (c *cluster) isSameAs(other *cluster) bool { return other != nil && c.uid == other.uid }
+
 // dryRun returns a client that asks what a write as the owner's account would do.
 func (c *cluster) dryRun() Client { return c.target.Client(c.owner.Account, true) }
 

@@ -191,7 +191,7 @@ func (w *walker) endedJob(c *cluster, child graph.Child) map[string]any {
 // child that name. It returns nil if there is none. The data that a hook is to back up is in that member.
 func (w *walker) underOldName(c *cluster, child *graph.Child, v *visit) *kube.Object {
 	earlier := slices.DeleteFunc(slices.Clone(w.before()), func(m member) bool {
-		return m.cluster != c || m.id != child.ID || m.Variant() != child.Variant || m.Kind.GroupKind() != child.Kind.GroupKind() || m.Deleting
+		return !m.cluster.isSameAs(c) || m.id != child.ID || m.Variant() != child.Variant || m.Kind.GroupKind() != child.Kind.GroupKind() || m.Deleting
 	})
 	// A collection that keeps any of its items is growing and shrinking, and not renamed.
 	isKept := func(m member) bool {

@@ -117,6 +117,9 @@ func (p *pass) clustersOf(entry api.ResourceStatus) []*cluster {
 		if c.isHome() {
 			return entry.Cluster != "" || entry.Count != nil && resource != nil && resource.Remote
 		}
+		if entry.Cluster != c.ref.Name && slices.ContainsFunc(r.Clusters, func(other record.Cluster) bool { return other.UID == c.uid && other.Secret.Name == entry.Cluster }) {
+			return true // that Secret has the rights to look
+		}
 		return !allReached || entry.Cluster == "" && entry.Count == nil || !slices.Contains(c.kindsOn(r), kindOf(entry).GroupKind())
 	})
 }

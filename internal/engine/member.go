@@ -53,7 +53,7 @@ func (m member) subject() string { return cmp.Or(m.id, m.Kind.Kind) }
 func (m member) ref() kube.Ref { return kube.RefTo(m.Kind.Resource(), m.Object) }
 
 func (m member) contains(other member) bool {
-	return m.cluster == other.cluster && m.Contains(other.Member)
+	return m.cluster.isSameAs(other.cluster) && m.Contains(other.Member)
 }
 
 func (m member) containsAny(others []member) bool {
@@ -95,6 +95,7 @@ func (p *pass) members() []member {
 			members = append(members, p.member(c, m))
 		}
 	}
+	members = p.onceEach(members)
 	slices.SortFunc(members, func(a, b member) int {
 		return cmp.Or(strings.Compare(a.Kind.Kind, b.Kind.Kind), strings.Compare(a.Name, b.Name), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.cluster.uid, b.cluster.uid))
 	})

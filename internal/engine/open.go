@@ -96,7 +96,7 @@ func (p *pass) listMembers(ctx context.Context) (members []member, err error) {
 			members = append(members, p.member(c, m))
 		}
 	}
-	return members, nil
+	return p.onceEach(members), nil
 }
 
 // confirmMembers makes sure that the caches show every child, after a write whose answer was lost.

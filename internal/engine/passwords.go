@@ -20,7 +20,7 @@ func (w writer) passwordSource(predecessors []member) *member {
 		return nil
 	}
 	for _, m := range w.before() {
-		if m.cluster == w.cluster && m.Kind.GroupKind() == apply.SecretKind && m.Namespace == w.want.Namespace && m.Name == backupName(w.want.Name) {
+		if m.cluster.isSameAs(w.cluster) && m.Kind.GroupKind() == apply.SecretKind && m.Namespace == w.want.Namespace && m.Name == backupName(w.want.Name) {
 			return &m
 		}
 	}

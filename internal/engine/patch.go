@@ -158,9 +158,11 @@ func (w *walker) recordPatch(c *cluster, child graph.Child, manager string) {
 			})
 		}
 		entry := &r.Patches[find(r.Patches)]
+		var routes []string
 		for _, target := range append(slices.Clip(child.Siblings), child.Identity()) {
 			if target.Cluster == child.Cluster && target.GroupKind == child.Kind.GroupKind() {
 				entry.Targets = record.With(entry.Targets, w.targetOnRecord(target, isSecret))
+				routes = append(routes, w.patchRoute(manager, target.Namespace+"/"+target.Name))
 			}
 		}
 		if isSecret {
@@ -173,7 +175,7 @@ func (w *walker) recordPatch(c *cluster, child graph.Child, manager string) {
 			entry.Targets = slices.Compact(entry.Targets)
 		}
 		if !c.isHome() {
-			c.addTo(r, "")
+			c.addTo(r, "", routes...)
 		}
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -24,7 +23,7 @@ type remotes struct {
 	mu       sync.Mutex
 	attempts map[graph.ClusterRef]func() (*cluster, error)
 	byRef    map[graph.ClusterRef]*cluster
-	// all is sorted by uid. Two Secrets may lead to one cluster.
+	// all is sorted by uid. It has a cluster once for each Secret that leads there, since each has rights of its own.
 	all []*cluster
 }
 
@@ -131,14 +130,11 @@ func (p *pass) dial(ctx context.Context, ref graph.ClusterRef) (*cluster, error)
 	r := p.remotes
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	at, known := slices.BinarySearchFunc(r.all, uid, func(c *cluster, uid string) int { return strings.Compare(c.uid, uid) })
-	if !known {
-		c := newCluster(target, owner, p.journal)
-		c.ref, c.uid, c.hub = ref, uid, hub
-		r.all = slices.Insert(r.all, at, c)
-	}
-	r.byRef[ref] = r.all[at]
-	return r.all[at], nil
+	c := newCluster(target, owner, p.journal)
+	c.ref, c.uid, c.hub = ref, uid, hub
+	at, _ := slices.BinarySearchFunc(r.all, c, compareClusters)
+	r.all, r.byRef[ref] = slices.Insert(r.all, at, c), c
+	return c, nil
 }
 
 // hubFor returns the uid under which another cluster knows the owner's. It is on record, so that a restored hub keeps its objects.
@@ -157,52 +153,19 @@ func (p *pass) remoteSet(hub string) string {
 	return "applyset-" + apply.Digest(p.home.owner.ID+"."+hub) + "-v1"
 }
 
-// addTo puts another cluster on record, with a kind of child unless that is empty.
-func (c *cluster) addTo(r *record.Record, kind string) {
-	at, found := slices.BinarySearchFunc(r.Clusters, c.uid, func(recorded record.Cluster, uid string) int { return strings.Compare(recorded.UID, uid) })
-	if !found {
-		r.Clusters = slices.Insert(r.Clusters, at, record.Cluster{UID: c.uid, Hub: c.hub})
-	}
-	if r.Clusters[at].Secret = c.ref; kind != "" {
-		r.Clusters[at].Kinds = record.With(r.Clusters[at].Kinds, kind)
-	}
-}
-
-// kindsOn returns the kinds that a record lists for the cluster.
+// kindsOn returns the kinds that a record lists for the cluster and its Secret.
 func (c *cluster) kindsOn(r record.Record) (kinds []schema.GroupKind) {
 	if c.isHome() {
 		return r.Inventory.Kinds()
 	}
 	for _, recorded := range r.Clusters {
-		if recorded.UID == c.uid {
+		if c.is(recorded) {
 			for _, kind := range recorded.Kinds {
 				kinds = append(kinds, schema.ParseGroupKind(kind))
 			}
 		}
 	}
 	return kinds
-}
-
-// followSecrets records the Secret through which the walk has reached each cluster. The one
-// on record may have been renamed, and a deletion has nothing else to go by.
-func (p *pass) followSecrets(walked *walked) {
-	p.forgetUnusedKubeconfigs()
-	for _, c := range p.clusters()[1:] {
-		var used []graph.ClusterRef
-		for _, child := range walked.children() {
-			if p.reached(child.Cluster) == c {
-				used = append(used, child.Cluster)
-			}
-		}
-		if len(used) > 0 && !slices.Contains(used, c.ref) {
-			c.ref = slices.MinFunc(used, func(a, b graph.ClusterRef) int { return strings.Compare(a.Name, b.Name) })
-		}
-		if slices.ContainsFunc(p.record.current().Clusters, func(recorded record.Cluster) bool { return recorded.UID == c.uid && recorded.Secret != c.ref }) {
-			p.record.edit(func(r *record.Record) { c.addTo(r, "") })
-			// The old Secret may have kept children out of sight, and our own write starts no pass.
-			p.journal.requeueAt(p.now)
-		}
-	}
 }
 
 // checkSameCluster holds back a stateful child whose Secret has come to lead elsewhere. That is a rename like any other.
@@ -216,24 +179,6 @@ func (w writer) checkSameCluster() error {
 	}
 	return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: fmt.Sprintf("%s is not created, because Secret %s now leads to another cluster than the one with the data; point it back, or give that up with: %s",
 		w.want, c.ref.Name, w.abandonCommand(w.want.Cluster))}
-}
-
-// shrinkClusters leaves on record only the clusters and kinds that are in use.
-func (p *pass) shrinkClusters(r *record.Record, members []member) {
-	if len(r.Clusters) == 0 && len(p.clusters()) == 1 {
-		return
-	}
-	r.Clusters = nil
-	for _, m := range members {
-		if !m.cluster.isHome() {
-			m.cluster.addTo(r, m.Kind.GroupKind().String())
-		}
-	}
-	for _, patch := range r.Patches {
-		if c := p.clusterWithUID(patch.Cluster); c != nil && !c.isHome() {
-			c.addTo(r, "")
-		}
-	}
 }
 
 // leadsToAny reports whether a member is the Secret through which any of others is reached.

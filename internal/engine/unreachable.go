@@ -131,11 +131,15 @@ func (p *pass) abandonCommand(ref graph.ClusterRef) string {
 	return p.owner.annotateCommand(api.AnnotationAbandonCluster, value)
 }
 
-// abandon takes a cluster off the record, with whatever the owner has there.
+// abandon takes a cluster off the record, with whatever the owner has there. Where another Secret still leads there, that one takes over.
 func (p *pass) abandon(recorded record.Cluster, because string) {
 	p.record.edit(func(r *record.Record) {
-		r.Clusters = slices.DeleteFunc(r.Clusters, func(other record.Cluster) bool { return other.UID == recorded.UID })
-		r.Patches = slices.DeleteFunc(r.Patches, func(patch record.Patch) bool { return patch.Cluster == recorded.UID })
+		r.Clusters = slices.DeleteFunc(r.Clusters, func(other record.Cluster) bool {
+			return other.UID == recorded.UID && other.Secret.Name == recorded.Secret.Name
+		})
+		if !slices.ContainsFunc(r.Clusters, func(other record.Cluster) bool { return other.UID == recorded.UID }) {
+			r.Patches = slices.DeleteFunc(r.Patches, func(patch record.Patch) bool { return patch.Cluster == recorded.UID })
+		}
 	})
 	p.journal.event(Event{Warning: true, Reason: "ClusterAbandoned", Message: fmt.Sprintf(
 		"gave up the objects labelled %s=%s in the cluster that Secret %s led to, because %s", api.LabelPartOf, p.remoteSet(recorded.Hub), recorded.Secret.Name, because)})
@@ -143,7 +147,7 @@ func (p *pass) abandon(recorded record.Cluster, because string) {
 
 // unreached returns the clusters on record that the pass has not reached.
 func (p *pass) unreached() []record.Cluster {
-	return slices.DeleteFunc(slices.Clone(p.record.current().Clusters), func(recorded record.Cluster) bool { return p.clusterWithUID(recorded.UID) != nil })
+	return slices.DeleteFunc(slices.Clone(p.record.current().Clusters), func(recorded record.Cluster) bool { return p.reachedAs(recorded) != nil })
 }
 
 // mayServeUnreached reports whether a member may be needed by children in a cluster that the pass

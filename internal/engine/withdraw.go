@@ -33,16 +33,17 @@ func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled boo
 			continue
 		}
 		id, wanted, decided := p.wantedTargets(walked, c, patch)
-		lists := map[kube.Ref][]*kube.Object{}
+		lists := map[listed][]*kube.Object{}
 		patch.Targets = slices.DeleteFunc(slices.Clone(patch.Targets), func(target string) bool {
 			if wanted[target] {
 				return false
 			}
-			if !decided || id == "" && p.isPatchDue(ctx, walked, c, patch, target) {
+			through := p.through(patch.Cluster, p.patchRoute(patch.Manager, target))
+			if !decided || through == nil || id == "" && p.isPatchDue(ctx, walked, c, patch, target) {
 				settled = false
 				return false
 			}
-			err := p.withdraw(ctx, c, id, patch, target, lists)
+			err := p.withdraw(ctx, through, id, patch, target, lists)
 			settled, failure = settled && err == nil, cmp.Or(failure, err)
 			return err == nil
 		})
@@ -67,7 +68,7 @@ func (p *pass) wantedTargets(walked *walked, c *cluster, patch record.Patch) (id
 		wanted = map[string]bool{}
 		for _, target := range result.Wanted {
 			v, visited := walked.patches[c.key(target).withManager(patch.Manager)]
-			if p.reached(target.Cluster) == c && target.GroupKind == kind && (!visited || apply.IsStatusPatch(v.child) == patch.Status) {
+			if c.isSameAs(p.reached(target.Cluster)) && target.GroupKind == kind && (!visited || apply.IsStatusPatch(v.child) == patch.Status) {
 				wanted[p.targetOnRecord(target, false)], wanted[p.targetOnRecord(target, true)] = true, true
 			}
 		}
@@ -93,7 +94,7 @@ func (p *pass) isPatchDue(ctx context.Context, w *walked, c *cluster, patch reco
 		return p.mayYetName(result, w.Variant, c, kind) || slices.ContainsFunc(result.Wanted, func(wanted graph.Identity) bool {
 			// A Secret that has led nowhere in this pass may yet lead to the target's cluster.
 			there := p.reached(wanted.Cluster)
-			return (there == c || there == nil && !c.isHome()) && wanted.GroupKind == kind && p.targetOnRecord(wanted, record.IsHashed(target)) == target &&
+			return (c.isSameAs(there) || there == nil && !c.isHome()) && wanted.GroupKind == kind && p.targetOnRecord(wanted, record.IsHashed(target)) == target &&
 				p.mayTakeFieldsOf(ctx, there, w.patches[c.key(wanted).withManager(c.owner.PatchManager(result.ID))], patch.Manager)
 		})
 	})
@@ -125,16 +126,21 @@ func (w *walked) visitedAll(id string, count int) bool {
 	return count <= 0
 }
 
+type listed struct {
+	cluster *cluster
+	ref     kube.Ref
+}
+
 // findHashed returns the object that a hashed target stands for, or nil. lists keeps the answers, so that a collection needs one.
-func (p *pass) findHashed(ctx context.Context, c *cluster, ref kube.Ref, target string, lists map[kube.Ref][]*kube.Object) (*kube.Object, error) {
-	if _, isListed := lists[ref]; !isListed {
+func (p *pass) findHashed(ctx context.Context, c *cluster, ref kube.Ref, target string, lists map[listed][]*kube.Object) (*kube.Object, error) {
+	if _, isListed := lists[listed{c, ref}]; !isListed {
 		objects, err := c.controller.List(ctx, ref, "")
 		if err != nil {
 			return nil, err
 		}
-		lists[ref] = slices.DeleteFunc(objects, func(object *kube.Object) bool { return len(object.Contributors()) == 0 })
+		lists[listed{c, ref}] = slices.DeleteFunc(objects, func(object *kube.Object) bool { return len(object.Contributors()) == 0 })
 	}
-	for _, object := range lists[ref] {
+	for _, object := range lists[listed{c, ref}] {
 		if p.hashedTarget(object.Namespace+"/"+object.Name) == target {
 			p.redactor.Hide(object.Name)
 			p.redactor.Hide(object.Namespace)
@@ -144,7 +150,7 @@ func (p *pass) findHashed(ctx context.Context, c *cluster, ref kube.Ref, target 
 	return nil, nil
 }
 
-func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record.Patch, target string, lists map[kube.Ref][]*kube.Object) error {
+func (p *pass) withdraw(ctx context.Context, c *cluster, id string, patch record.Patch, target string, lists map[listed][]*kube.Object) error {
 	kind, err := c.target.Kind(ctx, schema.FromAPIVersionAndKind(patch.APIVersion, patch.Kind).GroupKind().WithVersion(""))
 	if errors.Is(err, graph.ErrUnknownKind) {
 		return nil

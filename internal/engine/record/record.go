@@ -105,7 +105,7 @@ func (p Patch) IsLike(other Patch) bool {
 	return p.Manager == other.Manager && p.APIVersion == other.APIVersion && p.Kind == other.Kind && p.Cluster == other.Cluster && p.Status == other.Status
 }
 
-// Cluster is another cluster in which the owner may have children or patches.
+// Cluster is another cluster in which the owner may have children or patches. It has an entry for each Secret that is used to reach it.
 type Cluster struct {
 	// UID is that of its kube-system namespace.
 	UID    string           `json:"uid"`
@@ -113,6 +113,9 @@ type Cluster struct {
 	// Hub is the uid of the cluster that the owner was in when it first wrote there.
 	Hub   string   `json:"hub"`
 	Kinds []string `json:"kinds,omitempty"`
+	// Objects has a sorted hash for each child and patch that goes through this Secret. The
+	// first entry of a cluster needs none, since it has all that no other lists.
+	Objects []string `json:"objects,omitempty"`
 }
 
 // Read returns an owner's record. status is what it last reported, or nil.
