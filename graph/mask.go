@@ -43,13 +43,49 @@ func (w *walk) mayEcho(e *expression) (values []string) {
 		}
 		for _, it := range w.state(from.node).items {
 			if it.child != nil {
-				values = appendTextsAt(values, it.child.Object, it.child.SensitiveFields)
+				values = it.appendValuesAt(values, it.child.SensitiveFields)
 			}
 		}
 	})
 	// A short one, such as a user name or a port, is in many an address by chance.
 	const shortest = 8
 	return slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest })
+}
+
+// keepMasks returns a value in which a text stays as the last status showed it, if the two differ only under its masks. After
+// a rotation an operator goes on repeating the earlier value for a while, and the last status is all that still tells where.
+func keepMasks(value, earlier any) any {
+	switch value := value.(type) {
+	case string:
+		if text, _ := earlier.(string); strings.Count(text, masked) > strings.Count(value, masked) && fitsMasks(value, text) {
+			return text
+		}
+	case []any:
+		items, _ := earlier.([]any)
+		out := slices.Clone(value)
+		for i := range min(len(out), len(items)) {
+			out[i] = keepMasks(out[i], items[i])
+		}
+		return out
+	case map[string]any:
+		fields, _ := earlier.(map[string]any)
+		out := maps.Clone(value)
+		for name, field := range value {
+			out[name] = keepMasks(field, fields[name])
+		}
+		return out
+	}
+	return value
+}
+
+// fitsMasks reports whether a text could be shown as another, which has at least one mask.
+func fitsMasks(text, shown string) bool {
+	parts := strings.Split(shown, masked)
+	text, fits := strings.CutPrefix(text, parts[0])
+	for i := 1; fits && i < len(parts)-1; i++ {
+		_, text, fits = strings.Cut(text, parts[i])
+	}
+	return fits && text != "" && strings.HasSuffix(text, parts[len(parts)-1])
 }
 
 // maskTexts returns a value with some texts masked in each of its strings.

@@ -27,7 +27,7 @@ func (w *walk) projectStatus(out *Outcome) *obstacle {
 	out.Status = map[string]any{}
 	status, _ := fieldSchema(w.graph.kind.Schema, "status")
 	for _, part := range w.parts() {
-		fields, _ := p.project(part.status, status).(map[string]any)
+		fields, _ := p.project(part.status, status, w.input.Object["status"]).(map[string]any)
 		merge(out.Status, fields)
 	}
 	return p.failure
@@ -41,19 +41,20 @@ type projection struct {
 	pending bool
 }
 
-// project gives nil for a value that is left out.
-func (p *projection) project(t *tree, s *cel.Schema) any {
+// project gives nil for a value that is left out. earlier is what the last status has in its place.
+func (p *projection) project(t *tree, s *cel.Schema, earlier any) any {
 	switch {
 	case t.fixed:
 		value, _ := conform(runtime.DeepCopyJSONValue(t.constant), s)
 		return value
 	case t.form == formExpression:
-		return p.leaf(t, s)
+		return p.leaf(t, s, earlier)
 	case t.form == formMapping:
 		mapping := map[string]any{}
+		fields, _ := earlier.(map[string]any)
 		for _, f := range t.fields {
 			field, _ := fieldSchema(s, f.name)
-			if value := p.project(f.value, field); value != nil {
+			if value := p.project(f.value, field, fields[f.name]); value != nil {
 				mapping[f.name] = value
 			}
 		}
@@ -67,7 +68,7 @@ func (p *projection) project(t *tree, s *cel.Schema) any {
 	}
 	var list []any
 	for _, item := range t.items {
-		if value := p.project(item, s); value != nil {
+		if value := p.project(item, s, FieldPath{{Index: len(list)}}.In(earlier)); value != nil {
 			list = append(list, value)
 		}
 	}
@@ -77,7 +78,7 @@ func (p *projection) project(t *tree, s *cel.Schema) any {
 	return nil
 }
 
-func (p *projection) leaf(t *tree, s *cel.Schema) any {
+func (p *projection) leaf(t *tree, s *cel.Schema, earlier any) any {
 	e := t.expression
 	if p.readsExcluded(e) {
 		return nil
@@ -87,6 +88,9 @@ func (p *projection) leaf(t *tree, s *cel.Schema) any {
 	if stop == nil && value != nil {
 		var concealed, fits bool
 		value, concealed = p.publish(e, value, evaluate)
+		if earlier != nil && len(p.mayEcho(e)) > 0 {
+			value = keepMasks(value, earlier)
+		}
 		if value, fits = conform(value, s); !fits && concealed {
 			return nil
 		} else if !fits {
@@ -177,13 +181,16 @@ func (w *walk) projectConditions(out *Outcome, cause rootCause) *obstacle {
 
 	p, seen := projection{walk: w}, map[string]bool{}
 	for _, entry := range entries {
-		value := p.project(entry, nil)
+		value := p.project(entry, nil, nil)
 		list, isList := value.([]any)
 		if !isList {
 			list = []any{value}
 		}
 		for _, item := range list {
 			condition := toCondition(item)
+			if entry.anyExpression(func(e *expression) bool { return len(w.mayEcho(e)) > 0 }) {
+				condition.Message = keepMasks(condition.Message, w.earlierMessage(condition.Type)).(string)
+			}
 			switch {
 			case condition.Type == "":
 			case !seen[condition.Type]:
@@ -198,6 +205,17 @@ func (w *walk) projectConditions(out *Outcome, cause rootCause) *obstacle {
 	out.Conditions = slices.DeleteFunc(out.Conditions, func(c api.Condition) bool { return slices.Contains(out.ClashingConditions, c.Type) })
 	out.ConditionsIncomplete = p.pending
 	return p.failure
+}
+
+// earlierMessage returns the message of a condition in the owner's last status.
+func (w *walk) earlierMessage(conditionType string) string {
+	conditions, _ := namesPath([]string{"status", "conditions"}).In(w.input.Object).([]any)
+	for _, item := range conditions {
+		if condition := toCondition(item); condition.Type == conditionType {
+			return condition.Message
+		}
+	}
+	return ""
 }
 
 // builtIn gives the conditions that runtime.condition reads from schema.

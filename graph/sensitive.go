@@ -34,7 +34,12 @@ func (it *item) scrub(text string) string {
 	if it.child == nil || text == "" {
 		return text
 	}
-	return maskIn(text, appendTextsAt(nil, it.child.Object, it.child.MaskedFields))
+	return maskIn(text, it.appendValuesAt(nil, it.child.MaskedFields))
+}
+
+// appendValuesAt adds the texts at some fields of a child. The live object still has earlier ones while it is held back, or is never updated.
+func (it *item) appendValuesAt(texts []string, paths []FieldPath) []string {
+	return appendTextsAt(appendTextsAt(texts, it.child.Object, paths), it.observed.Object, paths)
 }
 
 // maskIn masks some values in a text.

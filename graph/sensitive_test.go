@@ -171,6 +171,28 @@ resources:
 	assert.Equal(t, object(t, `{direct: "root:***@db", whole: {host: "root:***@db"}, shared: "root:***@db", shown: "root:Swordfish-42@db"}`), out.Status)
 }
 
+func TestEarlierSecretThatAnOperatorStillRepeatsStaysMasked(t *testing.T) {
+	g := compile(t, `
+schema:
+  spec: {version: string | sensitive=true}
+  status: {host: "${db.status.host}", hosts: ["${db.status.host}"], shown: "${reveal(db.status.host)}", conditions: ["${db.status.conditions}"]}
+resources: [{id: db, `+database+`}]`)
+	for _, c := range []struct{ earlier, says, want string }{
+		{"root:***@db", "root:Swordfish-41@db", "root:***@db"},
+		{"root:***@db", "root:Swordfish-42@other", "root:***@other"},
+		{"a=*** b=***", "a=Swordfish-42 b=Swordfish-41", "a=*** b=***"},
+		{"root:***@db", "connected", "connected"},
+		{"root:***@db", "root:@other", "root:@other"},
+	} {
+		cluster, owner := newMemory(), instance(t, `{version: Swordfish-42}`)
+		cluster.status["db"] = object(t, fmt.Sprintf(`{host: %q, conditions: [{type: Up, status: "True", message: %[1]q}]}`, c.says))
+		owner.Object["status"] = object(t, fmt.Sprintf(`{host: %q, hosts: [%[1]q], shown: %[1]q, conditions: [{type: Up, message: %[1]q}]}`, c.earlier))
+		out := cluster.walk(g, owner)
+		assert.Equal(t, map[string]any{"host": c.want, "hosts": []any{c.want}, "shown": c.says}, out.Status)
+		assert.Equal(t, c.want, out.Conditions[0].Message)
+	}
+}
+
 func TestWhatAChildSaysOfItselfIsMasked(t *testing.T) {
 	for _, rule := range []string{"", `failedWhen: [{condition: "${true}", message: "bad ${base64.encode(bytes(db.spec.version))}"}], `} {
 		cluster := newMemory()

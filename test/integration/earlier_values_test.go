@@ -36,3 +36,18 @@ func TestNameFromASecretStaysMaskedWhenItsTemplateIsGone(t *testing.T) {
 	s.followAdvice(app)
 	s.Gone(s.ConfigMap("swordfish-42"))
 }
+
+func TestEarlierValueInAnOperatorsStatusStaysMasked(t *testing.T) {
+	s := start(t)
+	s.put("Secret", "source", "stringData: {k: swordfish-42}")
+	s.define(`schema: {status: {host: $<db.status.host>, noise: $<db.status.noise>}}` + source + `
+- {id: db, template: {kind: Gadget, spec: {size: $<string(source.data.k)>}}}`)
+	app := s.app("one", "")
+	s.PatchStatus(s.gadget("db"), `{host: "root:swordfish-42@db"}`)
+	s.Eventually(app, `status: {host: "root:***@db"}`)
+	s.put("Secret", "source", "stringData: {k: another-value}")
+	s.Eventually(s.gadget("db"), `spec: {size: another-value}`)
+	s.PatchStatus(s.gadget("db"), `{host: "root:swordfish-42@db", noise: 1}`)
+	s.Eventually(app, `status: {noise: 1}`)
+	s.has(app, `status: {host: "root:***@db"}`)
+}

@@ -111,6 +111,10 @@ func (p *pass) owner(ctx context.Context, definition *Definition) (owner engine.
 			owner.View = view
 		}
 	}
+	if owner.Status != nil && owner.Status.Revision != revision.Number {
+		// The walk keeps the masks of the last status, but another revision's fields may have shown other things.
+		delete(owner.View, "status")
+	}
 	return owner, unready
 }
 
