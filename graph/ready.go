@@ -11,10 +11,17 @@ import (
 func (w *walk) judgeReadiness(n *node, s *state) {
 	mayGate := len(n.readyWhen)+len(n.failedWhen) > 0 || w.mustBeHealthy(n)
 	remembered := (n.awaited && mayGate || n.readyTimeout > 0) && n.Role != RoleDef
+	// A collection's readyAt goes on with a word for each item that was ready, so that no item's past depends on the others.
+	earlier, earlierItems, _ := strings.Cut(s.readyAt, " ")
+	byItem := remembered && n.Collection && n.writes()
+	wereReady, readyItems := map[string]bool{}, []string{}
+	for word := range strings.FieldsSeq(earlierItems) {
+		wereReady[word] = true
+	}
 	rendering := ""
 	if remembered && s.obstacle == nil {
-		rendering = w.rendering(n, s)
-		s.wasReady = s.readyAt == rendering
+		rendering = w.rendering(n, s.items, s.subjects)
+		s.wasReady = earlier == rendering
 	}
 	note := func(stop *obstacle, gates bool) {
 		s.unready, s.gates = worse(s.unready, stop), s.gates || stop != nil && gates
@@ -24,9 +31,16 @@ func (w *walk) judgeReadiness(n *node, s *state) {
 			continue
 		}
 		stop, gates := w.judgeObject(n, o)
+		wasReady := s.wasReady
+		if byItem {
+			word := w.rendering(n, []item{*o.item}, []subject{o})
+			if wasReady = wasReady || wereReady[word]; wasReady || stop == nil && !o.isOld(o.status()) {
+				readyItems = append(readyItems, word)
+			}
+		}
 		if stop == nil {
 			s.ready++
-		} else if !stop.failed && !s.wasReady {
+		} else if !stop.failed && !wasReady {
 			stop = w.withTimeout(o, stop)
 		}
 		note(stop, gates)
@@ -37,6 +51,9 @@ func (w *walk) judgeReadiness(n *node, s *state) {
 			note(w.readyWhen(n, subject{}), true)
 		}
 	}
+	if byItem && rendering != "" && len(readyItems) == len(s.items) && !n.hasRulesForAll() {
+		s.wasReady = true
+	}
 
 	switch {
 	case !remembered:
@@ -44,6 +61,7 @@ func (w *walk) judgeReadiness(n *node, s *state) {
 	case rendering == "":
 		// What was known stays until the objects can be judged again.
 	case s.wasReady:
+		s.readyAt = rendering
 	case slices.ContainsFunc(s.subjects, func(o subject) bool { return o.isOld(o.status()) }):
 		// A status from before the last change may satisfy readyWhen, but proves nothing.
 		s.readyAt = ""
@@ -52,20 +70,34 @@ func (w *walk) judgeReadiness(n *node, s *state) {
 	default:
 		s.readyAt = ""
 	}
+	if byItem && rendering != "" && len(readyItems) > 0 {
+		slices.Sort(readyItems)
+		s.readyAt += " " + strings.Join(readyItems, " ")
+	}
+}
+
+// hasRulesForAll reports whether a collection is judged as a whole too, which the past of its items says nothing about.
+func (n *node) hasRulesForAll() bool {
+	for _, rule := range n.failedWhen {
+		if rule.condition.appliesTo(n, subject{}) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(n.readyWhen, func(e *expression) bool { return e.appliesTo(n, subject{}) })
 }
 
 // rendering identifies what a resource's readiness is a verdict on: its objects as they were
 // rendered, and the rules with the inputs that they read. An object that was made anew differs too.
-func (w *walk) rendering(n *node, s *state) string {
+func (w *walk) rendering(n *node, items []item, subjects []subject) string {
 	var parts []any
-	for i := range s.items {
-		it := &s.items[i]
+	for i := range items {
+		it := &items[i]
 		if parts = append(parts, it.identity, it.observed.Rendering); it.reference != nil && it.reference.Selector != nil {
 			parts = append(parts, it.reference.Selector.String())
 		}
 	}
 	if n.writes() || !n.Collection {
-		for _, o := range s.subjects {
+		for _, o := range subjects {
 			parts = append(parts, o.metadata("uid"))
 		}
 	}

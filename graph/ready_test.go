@@ -60,6 +60,34 @@ resources:
 	}
 }
 
+func TestAnItemThatWasReadyStaysSoWhateverBecomesOfTheOthers(t *testing.T) {
+	cluster := newMemory()
+	walk := remembering(t, compile(t, `
+schema: {spec: {names: "[]string", size: string}}
+resources:
+- id: dbs
+  forEach: [{name: "${schema.spec.names}"}]
+  readyWhen: ["${each.status.ready}"]
+  readyTimeout: 1m
+  template: {apiVersion: example.com/v1, kind: Database, metadata: {name: "${name}"}}
+- {id: app, dependsOn: [dbs], `+note("app", `size: "${schema.spec.size}"`)+`}`), cluster)
+	for _, name := range []string{"a", "b", "c"} {
+		cluster.status[name] = object(t, `{ready: true}`)
+	}
+	walk(`{names: [a, b], size: first}`, 0)
+	cluster.status["a"]["ready"] = false
+
+	for _, names := range []string{"b, a", "b, a, c", "a"} {
+		out := walk(`{names: [`+names+`], size: "`+names+`"}`, time.Hour)
+		assert.Equal(t, names, get(cluster.live["app"], "data.size"))
+		assert.Equal(t, api.InstanceInProgress, out.State, names)
+	}
+	out := walk(`{names: [a, new], size: last}`, time.Hour)
+	assert.Equal(t, "a", get(cluster.live["app"], "data.size"), "an item that has not been ready yet holds back")
+	assert.Equal(t, api.ReasonReadyTimeout, out.Reason)
+	assert.Contains(t, out.Message, "Database new")
+}
+
 func TestAReferenceHoldsBackAgainWhenTheInputOfItsRuleChanges(t *testing.T) {
 	cluster := newMemory()
 	cluster.external = append(cluster.external, configMap(t, "schema", `{at: "1"}`))
