@@ -136,14 +136,11 @@ func (w writer) predecessors() []member {
 
 // missingData says why a stateful child that should exist is not made again, or returns nil.
 func (w writer) missingData() error {
-	want, r := w.want, w.record.current()
+	want := w.want
 	if w.mayRegenerate(want.ID) {
 		return nil
 	}
-	command := w.owner.annotateCommand(api.AnnotationRegenerate, want.ID)
-	if slices.Contains(r.Regenerated, want.ID) {
-		command = "remove the annotation " + api.AnnotationRegenerate + ", which has had its turn, and run " + command
-	}
+	command := w.regenerateCommand(want.ID)
 	if w.mayBeRestored() {
 		return &graph.Wait{Reason: api.ReasonAwaitingRestore, Message: fmt.Sprintf(
 			"waiting for %s to be restored, as this %s was; to make an empty one instead: %s", want, w.owner.Kind.Kind, command)}
