@@ -116,9 +116,7 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 		if r.Stateful = stateful; !restored || !awaited {
 			r.Of = record.Of(p.home.owner)
 		}
-		r.Regenerated = slices.DeleteFunc(record.Split(p.owner.Object.Annotation(api.AnnotationRegenerate)), func(id string) bool {
-			return unfinished[id] && !slices.Contains(r.Regenerated, id)
-		})
+		p.useRegenerate(r, unfinished)
 		forgetJobs(r, walked)
 	})
 	if err := p.record.save(ctx); err != nil {
