@@ -41,7 +41,11 @@ func (p *pass) finalize(ctx context.Context) Result {
 		leftovers := p.removeAsAccount(ctx, removal{going: p.members(), variant: p.record.current().Variant, releaseAll: releaseAll})
 		if len(leftovers) > 0 {
 			memory.update(func() { memory.waited = true })
-			result := deletionWaits(fmt.Errorf("%s: %s", leftovers[0].subject(), leftovers[0].message()))
+			message := leftovers[0].message()
+			if cause := leftovers[0].heldBecause(api.ReasonDeletionUnconfirmed, api.ReasonResourceFailed); cause != "" {
+				message = leftovers[0].String() + " is not deleted yet: " + cause
+			}
+			result := deletionWaits(fmt.Errorf("%s: %s", leftovers[0].subject(), message))
 			result.Resources = p.leftoverStatus(leftovers)
 			return result
 		}
@@ -94,10 +98,23 @@ func (p *pass) mayTakeDown(ctx context.Context, members []member) (releaseAll bo
 	return false, p.checkProtected(ctx, p.members(), variant)
 }
 
-// checkProtected returns a wait while the deletion of a member with the policy Protect is unconfirmed.
+// checkProtected returns a wait while the deletion of a descendant with the policy Protect is unconfirmed.
 func (p *pass) checkProtected(ctx context.Context, members []member, variant string) error {
 	if protected := p.protected(ctx, members, variant); len(protected) > 0 {
 		return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: protected[0].subject() + ": " + p.unconfirmedMessage(protected)}
+	}
+	// A nested instance would guard its own children, but by then this one's other children would be gone.
+	for _, m := range members {
+		if p.owner.Vanished || !m.keeps(api.DeletionProtect) || p.isConfirmed(m.UID) || p.policyOf(ctx, m, variant) == api.DeletionOrphan {
+			continue
+		}
+		cause := m.heldBecause(api.ReasonDeletionUnconfirmed)
+		if !m.Deleting {
+			cause = "it has a child with deletionPolicy: Protect, and " + p.unconfirmedMessage([]member{m})
+		}
+		if cause != "" {
+			return &graph.Wait{Reason: api.ReasonDeletionUnconfirmed, Message: m.subject() + ": " + cause}
+		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -184,7 +185,9 @@ func (p *pass) keptPolicies(ctx context.Context, members []member, variant strin
 		return nil
 	}
 	for _, policy := range []api.DeletionPolicy{api.DeletionOrphan, api.DeletionProtect} {
-		if slices.ContainsFunc(members, func(m member) bool { return p.policyOf(ctx, m, variant) == policy || m.keeps(policy) }) {
+		if slices.ContainsFunc(members, func(m member) bool {
+			return (p.policyOf(ctx, m, variant) == policy || m.keeps(policy)) && (policy != api.DeletionProtect || !p.isConfirmed(m.UID))
+		}) {
 			kept = append(kept, policy)
 		}
 	}
@@ -194,4 +197,17 @@ func (p *pass) keptPolicies(ctx context.Context, members []member, variant strin
 // keeps reports whether a member is a nested owner with a descendant of a policy.
 func (m member) keeps(policy api.DeletionPolicy) bool {
 	return m.IsOwner() && record.Keeps(m.Object, policy)
+}
+
+// heldBecause returns what a nested owner says if its deletion waits for one of some reasons, or "".
+func (m member) heldBecause(reasons ...string) string {
+	if !m.Deleting || !m.IsOwner() {
+		return ""
+	}
+	for _, condition := range gjson.Get(m.JSON(), "status.conditions").Array() {
+		if slices.Contains(reasons, condition.Get("reason").Str) && condition.Get("observedGeneration").Int() == m.Generation {
+			return condition.Get("message").Str
+		}
+	}
+	return ""
 }

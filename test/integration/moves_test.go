@@ -37,3 +37,24 @@ func TestHookIsSkippedForDataThatHasMovedOut(t *testing.T) {
 	s.has(s.disk(), uid)
 	s.event(s.Namespace, "storage", "HooksSkipped")
 }
+
+func TestProtectInANestedInstanceHoldsTheOuterDeletion(t *testing.T) {
+	s := start(t)
+	s.defineStorage(`resources: [{id: kept, deletionPolicy: Protect, template: {}}]`)
+	s.define(`resources: [` + storage + `, {id: other, dependsOn: [storage], template: {}}]`)
+	app := s.readyApp("one", "")
+	s.Delete(app)
+	s.waitsFor(app, "DeletionUnconfirmed")
+	s.has(s.ConfigMap("other"), notTerminating)
+	s.followAdvice(app)
+	s.Condition(app, "Ready", "Unknown", "ConfigMap kept would be deleted")
+	s.followAdvice(s.ref("Storage", "storage"))
+	s.Gone(app)
+
+	// A confirmation on the nested instance is enough by itself.
+	app = s.readyApp("one", "")
+	s.Delete(app)
+	s.waitsFor(app, "DeletionUnconfirmed")
+	s.annotate(s.ref("Storage", "storage"), "weft.kro.run/confirm-delete: ConfigMap/kept")
+	s.Gone(app)
+}
