@@ -30,15 +30,18 @@ func (p *pass) finalize(ctx context.Context) Result {
 		members := p.members()
 		p.hideMembers(members, nil)
 		releaseAll, err := p.mayTakeDown(ctx, members)
-		if err == nil && !releaseAll && !p.orphansAll() {
-			if _, err := p.withdrawPatches(ctx, nil); err != nil {
-				return Result{Problem: p.withGraphReason(deletionWaits(p.retryIfDenied(err)).Problem, api.ReasonReleaseFailed)}
-			}
-		}
 		if err != nil {
 			return deletionWaits(err)
 		}
-		leftovers := p.removeAsAccount(ctx, removal{going: p.members(), variant: p.record.current().Variant, releaseAll: releaseAll})
+		var leftovers []leftover
+		if !releaseAll && !p.orphansAll() {
+			if leftovers, err = p.takeDownPatches(ctx); err != nil {
+				return Result{Problem: p.withGraphReason(deletionWaits(p.retryIfDenied(err)).Problem, api.ReasonReleaseFailed)}
+			}
+		}
+		if leftovers == nil {
+			leftovers = p.removeAsAccount(ctx, removal{going: p.members(), variant: p.record.current().Variant, releaseAll: releaseAll})
+		}
 		if len(leftovers) > 0 {
 			memory.update(func() { memory.waited = true })
 			message := leftovers[0].message()
@@ -117,6 +120,58 @@ func (p *pass) checkProtected(ctx context.Context, members []member, variant str
 		}
 	}
 	return nil
+}
+
+// takeDownPatches takes each patch back as soon as the members that depend on it are gone, and deletes those.
+// The other members are left for later, since a patch may depend on them. Without a program, all patches go at once.
+func (p *pass) takeDownPatches(ctx context.Context) ([]leftover, error) {
+	variant, gone := p.record.current().Variant, map[objectKey]bool{}
+	dependsOn := func(m member, patch string) bool {
+		r := p.resource(m.id, m.Variant())
+		return r != nil && p.reads(r, patch)
+	}
+	for len(p.record.current().Patches) > 0 {
+		members := slices.DeleteFunc(p.members(), func(m member) bool { return gone[m.key()] })
+		// What other members are in, or are reached through, goes last in any case.
+		early := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.IsContainer() || p.leadsToAny(m, members) })
+		var needed []string
+		for _, r := range p.resources {
+			if r.Role == graph.RolePatch && (r.Variant == "" || r.Variant == variant) && slices.ContainsFunc(early, func(m member) bool { return dependsOn(m, r.ID) }) {
+				needed = append(needed, r.ID)
+			}
+		}
+		if _, err := p.withdrawPatches(ctx, nil, needed...); err != nil || len(needed) == 0 {
+			return nil, err
+		}
+		for _, m := range early {
+			isAbove := slices.ContainsFunc(needed, func(patch string) bool { return dependsOn(m, patch) })
+			isBelow := slices.ContainsFunc(needed, func(patch string) bool { return p.reads(p.resource(patch, variant), m.id) })
+			gone[m.key()] = isAbove && !isBelow
+		}
+		step := removal{variant: variant}
+		for _, m := range members {
+			// Orphans are released first, along with what they need.
+			if gone[m.key()] = gone[m.key()] || !m.Deleting && p.policyOf(ctx, m, variant) == api.DeletionOrphan; gone[m.key()] {
+				step.going = append(step.going, m)
+			} else {
+				step.staying = append(step.staying, m)
+			}
+		}
+		if len(step.going) == 0 {
+			// Members of two variants can wait for each other's patches.
+			_, err := p.withdrawPatches(ctx, nil)
+			return nil, err
+		}
+		if leftovers := p.removeAsAccount(ctx, step); len(leftovers) > 0 {
+			for _, m := range step.staying {
+				if !slices.ContainsFunc(leftovers, func(l leftover) bool { return l.UID == m.UID }) {
+					leftovers = append(leftovers, leftover{member: m, why: "waiting for its dependents to be deleted"})
+				}
+			}
+			return leftovers, nil
+		}
+	}
+	return nil, nil
 }
 
 // removeAsAccount is remove, with a way out when the account's rights are deleted along with a namespace.

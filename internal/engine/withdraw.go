@@ -18,8 +18,8 @@ import (
 )
 
 // withdrawPatches takes back the fields of the patches that are certainly no longer
-// wanted, or of all if walked is nil. It reports whether no unwanted one is left.
-func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled bool, failure error) {
+// wanted, or of all if walked is nil, but not those with a spared id. It reports whether no unwanted one is left.
+func (p *pass) withdrawPatches(ctx context.Context, walked *walked, spared ...string) (settled bool, failure error) {
 	recorded := p.record.current().Patches
 	if len(recorded) == 0 {
 		return true, nil
@@ -30,6 +30,10 @@ func (p *pass) withdrawPatches(ctx context.Context, walked *walked) (settled boo
 		c := p.clusterWithUID(patch.Cluster)
 		// Whoever may edit the owner may edit its record, which must not be a way to strip others' fields.
 		if c != nil && !c.owner.MayWithdraw(patch.Manager) {
+			continue
+		}
+		if c != nil && slices.ContainsFunc(spared, func(id string) bool { return c.owner.PatchManager(id) == patch.Manager }) {
+			kept = append(kept, patch)
 			continue
 		}
 		id, wanted, decided := p.wantedTargets(walked, c, patch)

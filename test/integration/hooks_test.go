@@ -115,3 +115,26 @@ func TestHookIsSkippedWhereNoChildEverCameUp(t *testing.T) {
 	s.remove(app)
 	s.event(s.Namespace, "one", "HooksSkipped backup did not run")
 }
+
+func TestDeletionTakesAPatchBackBetweenItsDependentsAndItsDependencies(t *testing.T) {
+	s := start(t)
+	board := s.put("ConfigMap", "board", "")
+	s.define(`
+resources:
+- {id: below, template: {}}
+- {id: pin, dependsOn: [below], patch: ` + patchOf("board", "pin: here") + `}
+- {id: free, patch: ` + patchOf("board", "free: here") + `}
+- {id: above, dependsOn: [pin], template: {}}`)
+	app, above, below := s.readyApp("one", ""), s.ConfigMap("above"), s.ConfigMap("below")
+	s.hold(above)
+	s.hold(below)
+	s.Delete(app)
+	s.Eventually(above, terminating)
+	s.Stays(board, `data: {pin: here, free: null}`)
+	s.has(below, notTerminating)
+	s.letGo(above)
+	s.Eventually(below, terminating)
+	s.has(board, `data: {pin: null}`)
+	s.letGo(below)
+	s.Gone(app)
+}
