@@ -41,6 +41,10 @@ func (p *pass) planMoves(ctx context.Context, walked *walked, wanted, unwanted [
 	if outer != nil {
 		relatives = append(relatives, *outer)
 	}
+	unmade, unknown := p.unmadeInstances(ctx, walked)
+	if unknown != nil {
+		err = unknown
+	}
 	early := outer != nil && !p.owner.Eager && p.isWithinGrace()
 
 	for _, m := range unwanted {
@@ -57,6 +61,12 @@ func (p *pass) planMoves(ctx context.Context, walked *walked, wanted, unwanted [
 				waits[m.key()] = "kept until " + relative.String() + " has shown whether it takes it over"
 			}
 		}
+		// A resource that is still there has only renamed or dropped this one of its objects.
+		if own := walked.result(m.id); waits[m.key()] == "" && (own == nil || own.State == api.ResourceExcluded || own.Kind != m.Kind.Kind) {
+			if at := slices.IndexFunc(unmade, func(inner unmadeInstance) bool { return inner.mayMake(m) }); at >= 0 {
+				waits[m.key()] = "kept until " + unmade[at].id + " has shown whether it takes it over"
+			}
+		}
 		if waits[m.key()] == "" && (early || err != nil) {
 			waits[m.key()] = "kept until the outer owner has shown whether it takes it over"
 		}
@@ -69,6 +79,37 @@ func (p *pass) planMoves(ctx context.Context, walked *walked, wanted, unwanted [
 		p.journal.retry(err)
 	}
 	return waits
+}
+
+// unmadeInstance is a nested instance that is not yet as rendered, so that its status cannot ask for anything.
+type unmadeInstance struct {
+	id string
+	// definition is the JSON of its definition's spec.
+	definition string
+}
+
+// mayMake reports whether the instance's definition names a member's kind. Other members must not wait, since the instance may be waiting for them to go.
+func (u unmadeInstance) mayMake(m member) bool {
+	return strings.Contains(u.definition, `"kind":"`+m.Kind.Kind+`"`)
+}
+
+func (p *pass) unmadeInstances(ctx context.Context, walked *walked) (unmade []unmadeInstance, err error) {
+	for _, result := range walked.unapplied() {
+		r := p.resource(result.ID, walked.Variant)
+		if p.owner.Eager || r == nil || r.Role != graph.RoleTemplate || r.Remote || r.Kind.GroupKind() == apply.GraphKind || !p.home.isOwnerKind(r.Kind) {
+			continue
+		}
+		definitions, err := p.home.read(ctx, rgdKind, Watch{})
+		if err != nil {
+			return nil, err
+		}
+		for _, definition := range definitions {
+			if spec := gjson.Get(definition.JSON(), "spec"); definedKind(spec) == r.Kind.GroupKind() {
+				unmade = append(unmade, unmadeInstance{id: r.ID, definition: spec.Get("resources").Raw + spec.Get("variants").Raw})
+			}
+		}
+	}
+	return unmade, nil
 }
 
 // mayMoveInto reports whether a child is a nested instance that has taken over a member's resource id. That looks like a

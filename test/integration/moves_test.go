@@ -58,3 +58,17 @@ func TestProtectInANestedInstanceHoldsTheOuterDeletion(t *testing.T) {
 	s.annotate(s.ref("Storage", "storage"), "weft.kro.run/confirm-delete: ConfigMap/kept")
 	s.Gone(app)
 }
+
+func TestMoveWaitsForANestedInstanceThatIsNotMadeYet(t *testing.T) {
+	s := start(t)
+	s.defineStorage(`resources: [{id: a, template: {}}]`)
+	s.define(`resources: [{id: a, template: {}}, {id: b, template: {kind: Secret}}]`)
+	app := s.readyApp("one", "")
+	uid := s.sameUID(s.ConfigMap("a"))
+	s.define(`resources: [{id: gate, externalRef: {}}, {id: storage, dependsOn: [gate], template: {kind: Storage}}]`)
+	s.notReady(app, "gate")
+	s.Gone(s.Secret("b"))
+	s.put("ConfigMap", "gate", "")
+	s.Eventually(s.ConfigMap("a"), `metadata: {labels: {kro.run/instance-kind: Storage}}`)
+	s.has(s.ConfigMap("a"), uid)
+}
