@@ -230,6 +230,23 @@ func (p *pass) inheritFromInner(walked *walked, unwanted []member) map[objectKey
 	return waits
 }
 
+// blocksSuccessor reports whether a nested instance has a child whose name another of the same resource is asking for.
+// It cannot wait for that one to be ready, which needs it gone.
+func blocksSuccessor(old member, wanted []member) bool {
+	return old.IsOwner() && slices.ContainsFunc(wanted, func(next member) bool {
+		if next.id != old.id || next.Variant() != old.Variant() || next.cluster != old.cluster {
+			return false
+		}
+		name := kube.LabelValue(old.Name)
+		if old.Namespace != "" && old.Namespace != next.Namespace {
+			name = old.Namespace + "/" + name
+		}
+		return slices.ContainsFunc(report.Resources(next.Object), func(entry api.ResourceStatus) bool {
+			return entry.State == api.ResourceFailed && strings.Contains(entry.Message, " belongs to another instance, "+old.Kind.Kind+" "+name+";")
+		})
+	})
+}
+
 // movedOut returns the resource ids that name an object which the outer owner has taken.
 func (p *pass) movedOut(walked *walked) (ids []string) {
 	outer := p.owner.Object.Label(api.LabelPartOf)

@@ -111,6 +111,9 @@ func (p *pass) planPrune(ctx context.Context, walked *walked, members []member) 
 	var due []member
 	for _, m := range unwanted {
 		when := p.whenToPrune(walked, m, laggingWave)
+		if when == Later && blocksSuccessor(m, wanted) {
+			when = Done
+		}
 		needsConsent := !referenced[m.key()] && p.needsConfirmation(ctx, m, walked.Variant) && !p.isCarriedOver(m, wanted)
 		switch {
 		case m.Variant() != "" && m.Variant() != walked.Variant && p.owner.Object.Annotation(api.AnnotationVariant) == "":

@@ -72,3 +72,14 @@ func TestMoveWaitsForANestedInstanceThatIsNotMadeYet(t *testing.T) {
 	s.Eventually(s.ConfigMap("a"), `metadata: {labels: {kro.run/instance-kind: Storage}}`)
 	s.has(s.ConfigMap("a"), uid)
 }
+
+func TestRenamedNestedInstanceReplacesOneWhoseChildrenHaveTheSameNames(t *testing.T) {
+	s := start(t)
+	s.defineStorage(`resources: [{id: a, template: {}}]`)
+	s.define(`resources: [` + storage + `]`)
+	app := s.readyApp("one", "")
+	s.define(`resources: [{id: storage, template: {kind: Storage, metadata: {name: renamed}}}]`)
+	s.Gone(s.ref("Storage", "storage"))
+	s.Eventually(s.ConfigMap("a"), `metadata: {labels: {kro.run/instance-name: renamed}}`)
+	s.Ready(app)
+}
