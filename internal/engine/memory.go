@@ -31,6 +31,8 @@ type Memory struct {
 	departedJobs map[types.UID]*kube.Object
 	// kubeconfigs has the last state of each Secret that has led to another cluster.
 	kubeconfigs map[graph.ClusterRef]*kube.Object
+	// makers has the first template to name each object that several name through different Secrets.
+	makers map[objectKey]maker
 	// unwantedSince is when a nested owner first had children that it no longer wants.
 	unwantedSince time.Time
 	// unsure says that a child may exist which the caches do not show yet.

@@ -42,6 +42,9 @@ type walker struct {
 	mu      sync.Mutex
 	visits  map[objectKey]visit
 	patches map[objectKey]visit
+	// makers has the template that writes each object in another cluster, and turnedAway the objects that a second one names.
+	makers     map[objectKey]maker
+	turnedAway map[objectKey]bool
 }
 
 // visit is what became of one rendered child.
@@ -84,6 +87,7 @@ func (p *pass) walk(ctx context.Context, mode mode) *walked {
 		Readiness: p.owner.Readiness, CrossNamespace: p.owner.CrossNamespace, StatedCrossNamespace: p.owner.StatedCrossNamespace,
 		Sensitive: apply.SensitiveFields(p.owner.Object), Deleting: mode.isDeleting(), Started: p.startedHooks(), Kinds: w.kind, Admit: p.owner.Admit, Leave: p.owner.Leave,
 	}, w)
+	w.settleMakers(outcome)
 	result := &walked{Outcome: outcome, visits: w.visits, patches: w.patches, wanted: map[objectKey]string{}, unresolved: map[string]bool{}}
 	for _, resource := range outcome.Resources {
 		for _, identity := range resource.Wanted {
@@ -127,6 +131,9 @@ func (w *walker) Apply(ctx context.Context, child graph.Child) (graph.Observed, 
 	c, err := w.connectFor(ctx, child.Cluster, &child.Kind)
 	if err != nil {
 		return graph.Observed{}, err
+	}
+	if err := w.claimRemote(c, child); err != nil {
+		return w.explain(child, graph.Observed{}, err)
 	}
 	v := visit{child: child}
 	var observed graph.Observed

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"example.com/weft/internal/tool/sandbox/controlplane"
 	"example.com/weft/test/internal/harness"
 )
 
@@ -65,4 +66,29 @@ resources:
 		far.absent(child[team])
 		far.has(board[team], `data: {pin: null}`)
 	}
+}
+
+func TestOneObjectThroughTwoSecretsIsMadeOnce(t *testing.T) {
+	s := start(t)
+	far := s.site("a")
+	s.storeKubeconfig("b", farCluster.Config(controlplane.Admin))
+	s.define(`
+schema: {spec: {first: boolean, second: boolean}}
+resources:
+- {id: first, includeWhen: ["${schema.spec.first}"], cluster: {kubeconfigSecret: {name: a}}, template: {metadata: {name: both}, data: {by: first}}}
+- {id: second, includeWhen: ["${schema.spec.second}"], cluster: {kubeconfigSecret: {name: b}}, template: {metadata: {name: both}, data: {by: second}}}`)
+	app, both := s.readyApp("one", "first: true, second: false"), far.ConfigMap("both")
+	unwritten, same := far.sameVersion(both), far.sameUID(both)
+	s.app("one", "first: true, second: true")
+	s.notReady(app, "second: ConfigMap both is made by first already")
+	s.Quiet()
+	far.has(both, unwritten)
+
+	s.readyApp("one", "first: false, second: true")
+	far.has(both, `{data: {by: second}, `+same+`}`)
+	s.app("one", "first: true, second: true")
+	far.Eventually(both, `data: {by: first}`)
+	s.notReady(app, "second: ConfigMap both is made by first already")
+	s.remove(app)
+	far.absent(both)
 }
