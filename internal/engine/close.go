@@ -83,6 +83,7 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 	unverified := !allVisible || p.journal.hasFailure() || slices.ContainsFunc(members, func(m member) bool { return apply.NeverApplied(m.Object) })
 	awaited := len(unfinished) > 0 && p.awaitsUnknownID()
 	restored, kept := p.isRestored(), p.keptPolicies(ctx, members, walked.Variant)
+	behindMove := p.behindMove(walked)
 
 	p.record.edit(func(r *record.Record) {
 		if walked.Variant != "" {
@@ -109,7 +110,7 @@ func (p *pass) close(ctx context.Context, walked *walked, members []member, allV
 			stateful = record.With(stateful, id)
 		}
 		for _, id := range r.Stateful {
-			if !allVisible || unfinished[id] {
+			if !allVisible || unfinished[id] && (restored || !behindMove[id]) {
 				stateful, awaited = record.With(stateful, id), true
 			}
 		}

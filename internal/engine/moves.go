@@ -258,6 +258,20 @@ func (p *pass) movedOut(walked *walked) (ids []string) {
 	return ids
 }
 
+// behindMove returns the resource ids that depend on an object which has moved out. They
+// can make nothing any more, so they hold data only as long as they have a member.
+func (p *pass) behindMove(walked *walked) map[string]bool {
+	behind := map[string]bool{}
+	for _, moved := range p.movedOut(walked) {
+		for _, result := range walked.Resources {
+			if r := p.resource(result.ID, walked.Variant); r != nil && p.reads(r, moved) {
+				behind[result.ID] = true
+			}
+		}
+	}
+	return behind
+}
+
 func (p *pass) isChildOf(key objectKey, set string) bool {
 	for _, cache := range p.home.openCaches() {
 		if cache.kind.GroupKind() == key.GroupKind && key.cluster == "" {

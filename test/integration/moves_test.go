@@ -83,3 +83,21 @@ func TestRenamedNestedInstanceReplacesOneWhoseChildrenHaveTheSameNames(t *testin
 	s.Eventually(s.ConfigMap("a"), `metadata: {labels: {kro.run/instance-name: renamed}}`)
 	s.Ready(app)
 }
+
+func TestResourcesThatDependOnEachOtherMoveOutUnconfirmed(t *testing.T) {
+	s := start(t)
+	const own = `
+resources:
+- {id: login, template: {kind: Secret, stringData: {password: $<random.password(16)>}}}
+- {id: disk, dependsOn: [login], template: ` + volume + `}
+- {id: key, template: {kind: Secret, metadata: {name: '${disk.metadata.name}-key'}, stringData: {password: $<random.password(16)>}}}`
+	s.defineStorage(own)
+	s.define(`resources: [` + storage + `]`)
+	app := s.readyApp("one", "")
+	disk, key := s.sameUID(s.disk()), s.sameUID(s.Secret("disk-key"))
+	s.define(own)
+	s.Gone(s.ref("Storage", "storage"))
+	s.Ready(app)
+	s.has(s.disk(), disk)
+	s.has(s.Secret("disk-key"), key)
+}
