@@ -57,6 +57,8 @@ type note struct {
 	rewritten bool
 	// overrodeWith is a hash of the rendering with which a patch last took a field from another of the same owner.
 	overrodeWith string
+	// patchedWith is a hash of the rendering that a patch last sent, unless that was refused.
+	patchedWith string
 
 	// writes counts those in a row that had one cause.
 	writes    int

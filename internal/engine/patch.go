@@ -61,7 +61,7 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	case conflict != "":
 		return observed, contested()
 	}
-	if err := w.owner.Memory.countWrite(key, name, writeCause{edition: w.edition()}, w.now); err != nil {
+	if err := w.owner.Memory.countWrite(key, name, w.causeOfPatch(key, child), w.now); err != nil {
 		return observed, w.slowedPatch(err)
 	}
 	if err := w.recordEarlierPatches(ctx, c, child, target); err != nil {
@@ -77,6 +77,13 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 	patched, err := c.client.Contribute(ctx, ref, contribution)
 	rivals := conflictsOf(err)
 	sibling := w.siblingAmong(c, rivals)
+	w.owner.Memory.update(func() {
+		if n := w.owner.Memory.noteOn(key); err == nil {
+			n.patchedWith = renderingOf(child)
+		} else {
+			n.patchedWith = ""
+		}
+	})
 	if len(rivals) > 0 {
 		if conflict = w.yieldTo(c, key, child, target, rivals, sibling); conflict != "" {
 			// If the target has changed meanwhile, its event starts a pass, which must try again.
@@ -109,6 +116,15 @@ func (w *walker) patch(ctx context.Context, c *cluster, child graph.Child, write
 		return observed, &graph.Wait{Message: "taking a field of " + name + " over from " + sibling}
 	}
 	return observed, err
+}
+
+// causeOfPatch says why a patch has to be written again. If it renders as it did, somebody else has undone it.
+func (w *walker) causeOfPatch(key objectKey, child graph.Child) writeCause {
+	memory := w.owner.Memory
+	if locked(memory, func() string { return memory.noteOn(key).patchedWith }) == renderingOf(child) {
+		return writeCause{repair: true, ofPatch: true}
+	}
+	return writeCause{edition: w.edition()}
 }
 
 func (w *walker) slowedPatch(err error) error {

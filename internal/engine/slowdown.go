@@ -14,8 +14,8 @@ import (
 // writeCause is why a child is written again. Either somebody else has changed it,
 // or it renders differently though neither the owner nor the program has been edited.
 type writeCause struct {
-	repair bool
-	rival  string
+	repair, ofPatch bool
+	rival           string
 	edition
 }
 
@@ -122,6 +122,8 @@ func (e *slowedError) Error() string {
 	switch {
 	case !e.cause.repair:
 		return fmt.Sprintf("%s renders differently each time it is written, so Weft has slowed down its updates; have the author stop reading what the write itself changes", e.object)
+	case e.cause.ofPatch:
+		return fmt.Sprintf("something keeps changing the patched fields of %s, so Weft has slowed down its repairs of this conflict; stop the other writer, or remove the fields from the patch", e.object)
 	case e.cause.rival == "":
 		return fmt.Sprintf("something keeps changing or deleting %s, so Weft has slowed down its repairs of this conflict; stop the other writer, or have the author stop reading the object in its own includeWhen", e.object)
 	default:

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -120,4 +121,17 @@ func TestATargetThatASecretNamesIsNotOnRecord(t *testing.T) {
 	s.remove(s.Secret("source"))
 	s.remove(graph)
 	s.has(second, `data: {k: null}`)
+}
+
+func TestAContestedStatusIsNotBlamedOnItsRendering(t *testing.T) {
+	s := start(t)
+	s.define(`resources: [{id: host, patch: {apiVersion: fixture.test/v1, kind: Gadget, metadata: {name: theirs}, status: {host: "${schema.metadata.name}"}}}]`)
+	s.put("Gadget", "theirs", "spec: {size: s}")
+	one, two := s.app("one", ""), s.app("two", "")
+	s.Until("one of them to report the other", func() error {
+		both := s.json([]any{s.Get(one), s.Get(two)})
+		return expect(strings.Contains(both, "something keeps changing the patched fields of Gadget theirs"), "they are %s", both)
+	})
+	s.remove(one)
+	s.remove(two)
 }
