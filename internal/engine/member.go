@@ -92,7 +92,10 @@ func (p *pass) members() []member {
 	var members []member
 	for _, c := range p.clusters() {
 		for _, m := range c.members(func(m apply.Member) bool { return c.owner.Made(m) || p.known.has(c.owner, m) }) {
-			members = append(members, p.member(c, m))
+			// An earlier release let an owner adopt itself, and its deletion must not wait for that child.
+			if m.UID != p.owner.Object.UID {
+				members = append(members, p.member(c, m))
+			}
 		}
 	}
 	members = p.onceEach(members)

@@ -141,6 +141,8 @@ func (w *walker) mayTake(ctx context.Context, c *cluster, child graph.Child, liv
 	switch {
 	case live == nil, isKnown, c.owner.IsOffered(live), w.owner.Memory.inheritsFrom(obstacle.Set()):
 		return false, nil
+	case live.UID == w.owner.Object.UID:
+		return false, &graph.Failure{Reason: api.ReasonNotReady, Message: apply.Describe(child.Kind, child.Name) + " cannot be its own child; give the template another name, or make it a patch"}
 	case obstacle.Set() == "" && !obstacle.OfGraph() && (cmp.Or(child.Adoption, w.owner.Adoption) == api.AdoptIfUnowned || w.isAskedToAdopt(live)):
 		return true, nil
 	default:

@@ -17,3 +17,11 @@ func TestStatusTellsAGraphsOwnFieldsFromAddedOnes(t *testing.T) {
 	assert.Contains(t, output, "data.added, by")
 	assert.NotContains(t, output, "kro-graphengine")
 }
+
+func TestAGraphDoesNotAdoptItself(t *testing.T) {
+	s := start(t)
+	s.grantAll(s.Namespace)
+	graph := s.graph("one", `[{id: me, adoptionPolicy: IfUnowned, template: {apiVersion: kro.run/v1alpha1, kind: Graph, metadata: {name: one, labels: {a: b}}}}]`)
+	s.notReady(graph, "cannot be its own child")
+	s.remove(graph)
+}
