@@ -101,15 +101,9 @@ func (w writer) clearedJob() (*kube.Object, error) {
 		}
 	}
 	job, recorded := w.record.current().Jobs[hash]
-	work := w.want.Work()
-	if recorded && job.Rendering == w.want.Rendering && job.Rendering != work {
-		// An earlier release recorded the whole rendering.
-		job.Rendering = work
-		w.record.edit(func(r *record.Record) { r.Jobs[hash] = job })
-	}
 	ttl, _, _ := unstructured.NestedInt64(w.want.Object, "spec", "ttlSecondsAfterFinished")
 	switch {
-	case !recorded || job.Rendering != work || w.mayRegenerate(w.want.ID) || job.Status != nil && !w.hasExpired(job, ttl):
+	case !recorded || job.Rendering != w.want.Work() || w.mayRegenerate(w.want.ID) || job.Status != nil && !w.hasExpired(job, ttl):
 		return nil, nil
 	case job.Status == nil:
 		return nil, &graph.Failure{Reason: api.ReasonResourceFailed, Message: fmt.Sprintf("%s was cleared away before Weft saw how it ended; to run it again: %s",
