@@ -135,6 +135,19 @@ func (w *walker) awaitMove(ctx context.Context, c *cluster, child graph.Child, v
 	return &graph.Wait{Message: "waiting for " + apply.Describe(child.Kind, child.Name) + " to take over " + v.replaces[0].String()}
 }
 
+// leaveFormerOwner takes the reference to its former owner off a child that is moving, where an apply would leave it.
+func (w writer) leaveFormerOwner(ctx context.Context, state apply.Comparison) (apply.Comparison, error) {
+	references := w.want.WithoutFormerOwner(state.Object)
+	if references == nil {
+		return state, nil
+	}
+	patched, err := w.patchMetadata(ctx, w.member(w.cluster, apply.Member{Kind: w.want.Kind, Object: state.Object}), kube.Metadata{OwnerReferences: references})
+	if err != nil {
+		return state, err
+	}
+	return w.want.Compare(patched)
+}
+
 // endOffer takes the offer off a child that is wanted, because the owner has taken it
 // over or wants it again. Left on, it would let the other take the child at any later time.
 func (p *pass) endOffer(ctx context.Context, c *cluster, m apply.Member) (*kube.Object, error) {

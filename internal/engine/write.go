@@ -214,6 +214,9 @@ func (w writer) update(ctx context.Context, live *kube.Object) (written, error) 
 		return written{}, err
 	}
 
+	if state, err = w.leaveFormerOwner(ctx, state); err != nil {
+		return written{}, err
+	}
 	updated, err := w.applyClearing(ctx, state)
 	if err != nil {
 		return w.refused(ctx, state, err)

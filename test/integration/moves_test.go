@@ -101,3 +101,16 @@ resources:
 	s.has(s.disk(), disk)
 	s.has(s.Secret("disk-key"), key)
 }
+
+func TestAppliedObjectLosesAReferenceThatItsFormerOwnerPatchedOn(t *testing.T) {
+	s := start(t)
+	const own = `resources: [{id: a, template: {}}]`
+	s.defineStorage("ownerReferences: true\n" + `resources: [{id: a, updatePolicy: CreateOnly, template: {}}]`)
+	s.define(own)
+	s.readyApp("one", "")
+	s.define(`resources: [` + storage + `]`)
+	s.Eventually(s.ConfigMap("a"), `metadata: {ownerReferences: [{kind: Storage}]}`)
+	s.define(own)
+	s.Gone(s.ref("Storage", "storage"))
+	s.has(s.ConfigMap("a"), `metadata: {ownerReferences: []}`)
+}

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -67,6 +68,16 @@ func (o Owner) claimedReferences(live *kube.Object, wanted []metav1.OwnerReferen
 		return nil
 	}
 	return &references
+}
+
+// WithoutFormerOwner returns the owner references of another owner's child without the one to that owner. It returns nil
+// if there is none, or if it was applied, so that our apply removes it. A CreateOnly child gets its reference by a patch.
+func (d *Desired) WithoutFormerOwner(live *kube.Object) *[]metav1.OwnerReference {
+	set, former := live.Label(api.LabelPartOf), live.Label(api.LabelInstanceID)
+	if set == "" || set == d.owner.ID || strings.Contains(live.AppliedFields(), former) {
+		return nil
+	}
+	return Owner{UID: types.UID(former)}.OtherOwners(live)
 }
 
 // OtherOwners returns an object's owner references without the owner, or nil if that is not among them.
