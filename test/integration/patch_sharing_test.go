@@ -64,23 +64,23 @@ func TestARemovedPatchGoesThoughAnotherOnItsTargetWaits(t *testing.T) {
 
 func TestAReferenceFollowsTheOwnersOwnWrite(t *testing.T) {
 	for role, writer := range map[string]string{
-		"patch":    patchOf("${board.metadata.name}", "k: '${schema.spec.word}'"),
-		"template": `{metadata: {name: "${board.metadata.name}"}, data: {k: "${schema.spec.word}"}}, adoptionPolicy: IfUnowned`,
+		"patch":    patchOf("${board.metadata.name}", "k: '${source.metadata.annotations.word}'"),
+		"template": `{metadata: {name: "${board.metadata.name}"}, data: {k: "${source.metadata.annotations.word}"}}, adoptionPolicy: IfUnowned`,
 	} {
 		t.Run(role, func(t *testing.T) {
 			s := startAlone(t)
-			s.define(`
-schema: {spec: {word: string}}
-resources:
-- {id: board, externalRef: {}}
-- {id: writer, ` + role + `: ` + writer + `}
-- {id: copy, dependsOn: [writer], template: {data: {k: '${board.data.?k.orValue("")}'}}}`)
+			s.grantAll(s.Namespace)
+			source := s.putWith("ServiceAccount", "name: source, annotations: {word: first}", "")
 			s.put("ConfigMap", "board", "data: {other: x}")
-			s.readyApp("one", "word: first")
+			s.Ready(s.graph("one", `
+- {id: source, ref: {apiVersion: v1, kind: ServiceAccount, metadata: {name: source}}}
+- {id: board, ref: {apiVersion: v1, kind: ConfigMap, metadata: {name: board}}}
+- {id: writer, `+role+`: `+writer+`}
+- {id: copy, dependsOn: [writer], template: {data: {k: '${board.data.?k.orValue("")}'}}}`))
 			s.Quiet()
-			// The answer to the write now always comes before its event.
+			// The answer to the write now comes before its event, and no change of the Graph starts another pass.
 			defer s.Controller.Proxy.HoldWatches(harness.Resource("configmaps"))()
-			s.app("one", "word: second")
+			s.annotate(source, "word: second")
 			s.Eventually(s.ConfigMap("copy"), `data: {k: second}`)
 		})
 	}
