@@ -182,7 +182,7 @@ func (w *walker) recordPatch(c *cluster, child graph.Child, manager string) {
 			}
 		}
 		if isSecret {
-			// An earlier release has written them out.
+			// They are written out if the names came from elsewhere before an edit.
 			entry.Targets = slices.Clone(entry.Targets)
 			for n, target := range entry.Targets {
 				entry.Targets[n] = w.hashedTarget(target)

@@ -15,7 +15,7 @@ import (
 
 // childRoute and patchRoute return what stands for a child or a patch in record.Cluster.Objects.
 func childRoute(id graph.Identity) string {
-	return apply.Digest(id.GroupKind.String() + "/" + id.Namespace + "/" + id.Name)[:8]
+	return apply.Digest(id.String() + "/" + id.Namespace + "/" + id.Name)[:8]
 }
 
 func (p *pass) patchRoute(manager, target string) string {
