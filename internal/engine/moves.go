@@ -62,7 +62,10 @@ func (p *pass) planMoves(ctx context.Context, walked *walked, wanted, unwanted [
 			}
 		}
 		// A resource that is still there has only renamed or dropped this one of its objects.
-		if own := walked.result(m.id); waits[m.key()] == "" && (own == nil || own.State == api.ResourceExcluded || own.Kind != m.Kind.Kind) {
+		own := walked.result(m.id)
+		hasLeft := own == nil || own.State == api.ResourceExcluded || own.Kind != m.Kind.Kind
+		// One that needs a confirmation stays anyway, and the instance may be waiting for that very confirmation.
+		if waits[m.key()] == "" && hasLeft && len(unmade) > 0 && !p.needsConfirmation(ctx, m, walked.Variant) {
 			if at := slices.IndexFunc(unmade, func(inner unmadeInstance) bool { return inner.mayMake(m) }); at >= 0 {
 				waits[m.key()] = "kept until " + unmade[at].id + " has shown whether it takes it over"
 			}
@@ -94,9 +97,14 @@ func (u unmadeInstance) mayMake(m member) bool {
 }
 
 func (p *pass) unmadeInstances(ctx context.Context, walked *walked) (unmade []unmadeInstance, err error) {
+	// An instance that awaitMove holds back counts as unapplied, but has been made.
+	made := map[string]bool{}
+	for _, v := range walked.visits {
+		made[v.child.ID] = made[v.child.ID] || v.version != "" && len(v.replaces) > 0
+	}
 	for _, result := range walked.unapplied() {
 		r := p.resource(result.ID, walked.Variant)
-		if p.owner.Eager || r == nil || r.Role != graph.RoleTemplate || r.Remote || r.Kind.GroupKind() == apply.GraphKind || !p.home.isOwnerKind(r.Kind) {
+		if made[result.ID] || r == nil || r.Role != graph.RoleTemplate || r.Remote || r.Kind.GroupKind() == apply.GraphKind || !p.home.isOwnerKind(r.Kind) {
 			continue
 		}
 		definitions, err := p.home.read(ctx, rgdKind, Watch{})

@@ -152,6 +152,7 @@ func newTargets(u *user) *targets {
 		},
 	}
 	all.world.Add(u.Objects(shared)[0].Object)
+	all.world.Add(u.Objects(innerDefinition)[0].Object)
 	return all
 }
 

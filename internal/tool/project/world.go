@@ -27,6 +27,10 @@ func (p *Project) World(definition memory.Definition) *memory.World {
 func (p *Project) Serve(world *memory.World, definition memory.Definition) {
 	world.Definition, world.Nested = definition, p.nested
 	world.Kinds, world.Validator, world.CRD = p.Kinds(), p.Validator, p.crdMetadata
+	// The engine looks into definitions, as to tell whether an object may move into a nested instance.
+	for _, definitions := range p.byKind {
+		world.Add(definitions[0].Document.Object)
+	}
 }
 
 // InMemory returns a definition that has compiled, as a world takes it.
