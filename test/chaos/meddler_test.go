@@ -44,7 +44,8 @@ func (d *driver) drift(s *slot) {
 // share makes somebody else a second owner of a child's field, or by an edit its only one. The App then stops rendering that field.
 func (d *driver) share(s *slot) {
 	resource, object := d.child(s)
-	if object == nil || !hasExtra(decode(object, false).Child.Stamp.Version) {
+	// A replaced child has lost its list of fields. With the field's manager changed too, nothing would tell that Weft had applied it.
+	if object == nil || !hasExtra(decode(object, false).Child.Stamp.Version) || object.GetLabels()[api.LabelInstanceID] == "" {
 		return
 	}
 	shared := bare(object, map[string]any{"extra": []string{payload, "edited"}[d.random.IntN(2)]})
@@ -63,6 +64,10 @@ func (d *driver) replaceChild(s *slot) {
 	resource, live := d.child(s)
 	owner := d.get(s.resource(), s.name)
 	if live == nil || owner == nil || live.GetDeletionTimestamp() != nil || live.GetLabels()[api.LabelInstanceID] != string(owner.GetUID()) {
+		return
+	}
+	// This is the case that share leaves out, in the other order.
+	if slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == "hand" }) {
 		return
 	}
 	// Until the status has that uid, nothing tells a replaced child from a foreign object.
